@@ -1,0 +1,1 @@
+"""C headers, quantisation and board projects."""

@@ -1,0 +1,8 @@
+"""Models, their file, and running them live. Needs only numpy, msgpack and pyserial."""
+
+from .errors import RbfEdgeError
+from .model import Model, load
+from .signals import Output, Signal, Taps
+from .version import __version__
+
+__all__ = ["Model", "Output", "RbfEdgeError", "Signal", "Taps", "__version__", "load"]

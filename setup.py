@@ -1,0 +1,79 @@
+"""Maps the five source folders into the `rbfedge` namespace and builds the Cython modules."""
+
+import os
+import platform
+import runpy
+import sys
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+FOLDERS = ["cython_ext", "runtime", "trainer", "firmware_export", "tools"]
+SOURCES = Path("cython_ext")
+GENERATED = Path("build/generated")
+MSVC = sys.platform == "win32"
+X86 = platform.machine().lower() in ("x86_64", "amd64") and "arm64" not in os.getenv(
+    "ARCHFLAGS", ""
+)
+
+# A kernel is compiled once per instruction set; cython_ext/dispatch.py picks one at run time.
+INSTRUCTION_SETS = {"base": []}
+if X86 and not MSVC:
+    INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
+    INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
+
+# Source file in cython_ext/ -> its builds, each with its compiler flags. "" keeps the plain name.
+ONCE = {"": []}
+MODULES = {
+    "cpu": ONCE,
+}
+
+
+def extension(source, build, flags):
+    """One build of one Cython source, as the module `<source>_<build>`."""
+    name = f"{source}_{build}" if build else source
+    stub = GENERATED / f"{name}.pyx"
+    text = f'include "{source}.pyx"\n' if build else f'include "{SOURCES}/{source}.pyx"\n'
+    if not stub.exists() or stub.read_text() != text:
+        GENERATED.mkdir(parents=True, exist_ok=True)
+        stub.write_text(text)
+    return Extension(
+        f"rbfedge.cython_ext.{name}",
+        [str(stub)],
+        include_dirs=[str(SOURCES), numpy.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        depends=[str(header) for header in SOURCES.rglob("*.h")],
+        extra_compile_args=flags if MSVC else ["-O2", "-g0", "-fno-math-errno", *flags],
+    )
+
+
+setup(
+    version=runpy.run_path("runtime/version.py")["__version__"],
+    package_dir={f"rbfedge.{folder}": folder for folder in FOLDERS},
+    packages=[
+        ".".join(filter(None, ["rbfedge", folder, inner]))
+        for folder in FOLDERS
+        for inner in ["", *find_packages(folder)]
+    ],
+    package_data={"": ["py.typed", "*.pyi", "core/*", "templates/**/*"]},
+    include_package_data=False,
+    ext_modules=cythonize(
+        [
+            extension(source, build, flags)
+            for source, builds in MODULES.items()
+            for build, flags in builds.items()
+        ],
+        include_path=[str(SOURCES), "."],
+        compiler_directives={
+            "language_level": 3,
+            "binding": False,
+            "boundscheck": False,
+            "cdivision": True,
+            "initializedcheck": False,
+            "wraparound": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,1 @@
+"""The command line, reports, simulated plants and the demo."""

@@ -1,0 +1,1 @@
+"""Reading records, fitting models and checking them."""
