@@ -28,6 +28,7 @@ if X86 and not MSVC:
 ONCE = {"": []}
 MODULES = {
     "cpu": ONCE,
+    "selection": INSTRUCTION_SETS,
 }
 
 

@@ -1,0 +1,130 @@
+"""`fit`: one way in to every trainer."""
+
+import difflib
+import importlib
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rbfedge.runtime import Model, RbfEdgeError, __version__
+
+from .intake import as_records, common_sample_time, describe_signals
+from .options import Progress, check_choice, check_count, check_number
+
+__all__ = ["DEFAULT_METHOD", "METHODS", "fit", "method_options"]
+
+# The module of each name holds the trainer `fit_<name>`, and is imported when it is needed.
+METHODS = ("multiscale", "linear")
+DEFAULT_METHOD = "multiscale"
+
+
+def fit(
+    u: Any,
+    y: Any = None,
+    *,
+    method: str = DEFAULT_METHOD,
+    seed: int = 0,
+    sample_time: float | None = None,
+    note: str = "",
+    progress: Progress | None = None,
+    **options: Any,
+) -> Model:
+    """Train a model of a plant.
+
+    Parameters
+    ----------
+    u, y
+        A `Record` or a list of them; or inputs and outputs, as (N,) or (N, k) arrays or pandas
+        objects, or lists of those for several runs. `u` is None for a plain time series. A row
+        with a NaN splits a run, and no lag reaches from one run into the next.
+    method : "auto", "multiscale", "gradient" or "linear"
+    seed
+        The same data, options and seed give the same model.
+    sample_time
+        Seconds per sample, if the data does not say.
+    note
+        Your own words, kept with the model.
+    progress
+        Called with the steps done, the steps in all, and what is being done.
+    **options
+        Those of the method: see `fit_auto`, `fit_multiscale`, `fit_gradient` and `fit_linear`.
+
+    Examples
+    --------
+    >>> u = np.random.default_rng(0).normal(size=500)
+    >>> y = np.tanh(np.convolve(u, [0, 0.5, 0.3])[:500])
+    >>> fit(u, y, method="multiscale", output_lags=1, input_lags=2, units=8).units
+    8
+    """
+    check_choice("method", method, METHODS)
+    _check_keywords(method, options)
+    seed = check_count("seed", seed, 0, 2**32 - 1)
+    if not isinstance(note, str):
+        raise RbfEdgeError(f"note must be text, not a {type(note).__name__}")
+    records = as_records(u, y)
+    logged_time = common_sample_time(records)
+    if sample_time is not None:
+        sample_time = check_number("sample_time", sample_time, 1e-15, 1e12)
+    runs = [run for record in records for run in record.runs()]
+    inputs, outputs = describe_signals(records[0], runs)
+
+    model = _trainer(method)(runs, inputs, outputs, seed=seed, progress=progress, **options)
+    provenance = {
+        "method": method,
+        "version": __version__,
+        "seed": seed,
+        "options": {name: _plain(value) for name, value in options.items()},
+        "sources": [record.source for record in records if record.source],
+        "rows": sum(len(y) for _, y in runs),
+        "runs": len(runs),
+    }
+    model = model.replace(
+        sample_time=sample_time or logged_time,
+        decimation=records[0].decimation,
+        provenance=provenance | dict(model.provenance),
+        note=note,
+    )
+    return model
+
+
+def method_options(method: str) -> dict[str, Any]:
+    """The options that `fit` takes for this method, with their defaults."""
+    parameters = inspect.signature(_trainer(method)).parameters.values()
+    return {
+        p.name: p.default
+        for p in parameters
+        if p.kind is p.KEYWORD_ONLY and p.name not in ("seed", "progress")
+    }
+
+
+def _trainer(method: str) -> Callable[..., Model]:
+    module = importlib.import_module(f"{__package__}.{method}")
+    trainer: Callable[..., Model] = getattr(module, f"fit_{method}")
+    return trainer
+
+
+def _check_keywords(method: str, given: Iterable[str]) -> None:
+    known = list(method_options(method))
+    for name in given:
+        if name in known:
+            continue
+        owners = [other for other in METHODS if name in method_options(other)]
+        close = difflib.get_close_matches(name, [*known, *inspect.signature(fit).parameters], 1)
+        if owners:
+            cure = f"it belongs to method {' or '.join(owners)}"
+        else:
+            cure = f"did you mean {close[0]}?" if close else f"it takes {', '.join(known)}"
+        raise RbfEdgeError(f"method {method} has no option {name}; {cure}")
+
+
+def _plain(option: Any) -> Any:
+    """An option as a model file can hold it."""
+    if isinstance(option, Mapping):
+        return {str(name): _plain(value) for name, value in option.items()}
+    if option is None or isinstance(option, str):
+        return option
+    if np.iterable(option):
+        return [_plain(item) for item in option]
+    return option.item() if isinstance(option, np.generic) else option

@@ -1,0 +1,41 @@
+"""Checks of the options that trainers share."""
+
+import numbers
+from collections.abc import Callable, Collection
+from typing import Any
+
+from rbfedge.runtime.errors import RbfEdgeError
+
+__all__ = ["Progress", "check_choice", "check_count", "check_number"]
+
+Progress = Callable[[int, int, str], None]
+"""Called with the steps done, the steps in all, and what is being done."""
+
+
+def check_count(name: str, value: Any, least: int, most: int) -> int:
+    """`value` as an int from `least` to `most`."""
+    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not (whole and least <= value <= most):
+        raise RbfEdgeError(
+            f"{name} must be a whole number from {least} to {most:,}, not {_brief(value)}"
+        )
+    return int(value)
+
+
+def check_number(name: str, value: Any, least: float, most: float) -> float:
+    """`value` as a float from `least` to `most`."""
+    if not (isinstance(value, numbers.Real) and least <= float(value) <= most):
+        raise RbfEdgeError(
+            f"{name} must be a number from {least:g} to {most:g}, not {_brief(value)}"
+        )
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse a `value` that is not among `choices`."""
+    if not (isinstance(value, str) and value in choices):
+        raise RbfEdgeError(f"{name} must be one of {', '.join(choices)}, not {_brief(value)}")
+
+
+def _brief(value: Any) -> str:
+    return " ".join(repr(value).split())[:40]
