@@ -29,6 +29,7 @@ ONCE = {"": []}
 MODULES = {
     "cpu": ONCE,
     "selection": INSTRUCTION_SETS,
+    "stepper": INSTRUCTION_SETS,
 }
 
 

@@ -2,7 +2,19 @@
 
 from .errors import RbfEdgeError
 from .model import Model, load
+from .predictor import Predictor, Status, Trace
 from .signals import Output, Signal, Taps
 from .version import __version__
 
-__all__ = ["Model", "Output", "RbfEdgeError", "Signal", "Taps", "__version__", "load"]
+__all__ = [
+    "Model",
+    "Output",
+    "Predictor",
+    "RbfEdgeError",
+    "Signal",
+    "Status",
+    "Taps",
+    "Trace",
+    "__version__",
+    "load",
+]

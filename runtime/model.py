@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import model_file
+from . import model_file, offline
 from .arrays import Floats
 from .errors import RbfEdgeError
 from .signals import Output, Signal, Taps
@@ -61,6 +61,9 @@ class Model:
         A short stretch of the training record, on the user's scale.
     information : (learnt, learnt)
         The training mean of psi psi', where psi is what online learning regresses on.
+    sensitivity : (outputs, 2 inputs)
+        How much each output's prediction answers to each input's gain and offset, as an RMS in
+        training. Online learning adapts the gains and offsets of a model that has it.
     intervals : (horizons, 1 + outputs)
         Rows of a horizon and the half-width of the 95% interval there, on the user's scale.
     provenance, note
@@ -92,6 +95,7 @@ class Model:
     probe_u: Floats = field(default_factory=_absent)
     probe_y: Floats = field(default_factory=_absent)
     information: Floats = field(default_factory=_absent)
+    sensitivity: Floats = field(default_factory=_absent)
     intervals: Floats = field(default_factory=_absent)
     provenance: Mapping[str, Any] = field(default_factory=dict)
     note: str = ""
@@ -115,6 +119,7 @@ class Model:
             "probe_u": (len(self.probe_y), n_u),
             "probe_y": (len(self.probe_y), n_y),
             "information": (len(self.information),) * 2,
+            "sensitivity": (n_y if np.size(self.sensitivity) else 0, 2 * n_u),
             "intervals": (len(self.intervals), 1 + n_y),
         }
         for name, shape in shapes.items():
@@ -210,6 +215,40 @@ class Model:
         """The number of samples that pass before the first prediction."""
         increments = any(output.integrating for output in self.outputs)
         return max(self.taps.depth + increments, len(self.start))
+
+    def predict(self, u: ArrayLike | None, y: ArrayLike, horizon: int = 1) -> Any:
+        """Predict each `y[t]` from the outputs up to `t - horizon` and the inputs up to `t`.
+
+        The result has the shape of `y`. It is NaN until the lags are full, at the start and again
+        after each row with a missing value.
+        """
+        return offline.predict(self, u, y, horizon)
+
+    def simulate(self, u: ArrayLike, y: ArrayLike) -> Any:
+        """Run freely over all of `u`, started from the first outputs `y`.
+
+        The result begins with `y`. Give at least `warmup` outputs; with fewer, the signals are
+        taken to have stood still before. For a model without inputs, `u` is the number of rows.
+        """
+        return offline.simulate(self, u, y)
+
+    def interval(self, horizon: int = 1) -> Floats:
+        """For each output, the half-width that held 95% of held-input forecasts in training."""
+        if not len(self.intervals):
+            return np.array([output.scale * output.residual_bound for output in self.outputs])
+        horizons, *widths = self.intervals.T
+        return np.array([np.interp(horizon, horizons, column) for column in widths])
+
+    def __repr__(self) -> str:
+        counts = {
+            "units": self.units,
+            "taps": len(self.taps),
+            "hidden states": self.states,
+            "noise terms": len(self.terms),
+        }
+        parts = [f"{n} {what[:-1] if n == 1 else what}" for what, n in counts.items() if n]
+        signals = f"{list(self.input_names)} -> {list(self.output_names)}"
+        return f"<Model {signals}: {', '.join(parts) or 'a constant'}>"
 
     def poles(self) -> np.ndarray[Any, np.dtype[np.complex128]]:
         """The poles of the linear feedback in a free run, structural integrators left out.

@@ -37,14 +37,15 @@ class Output(Signal):
 
     If it is `integrating`, the model reads and predicts its increment `y(t) - y(t-1)`, and
     `offset` and `scale` apply to that. Predictions are clipped to `limits`, on the user's scale.
-    Inside the model the residual is clamped to `residual_bound`, and `noise` is its mean size
-    in training (0 if unknown).
+    Inside the model the residual is clamped to `residual_bound`, and in training its mean size was
+    `noise` and one in a thousand passed `noise_peak` (both 0 if unknown).
     """
 
     integrating: bool = False
     limits: tuple[float, float] = (-math.inf, math.inf)
     residual_bound: float = 1.0
     noise: float = 0.0
+    noise_peak: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -46,7 +46,7 @@ def run(model, u, y):
         previous = y[t] if t < len(y) else predictions[t]
         past["output"][t] = (previous - base) / scale
         error = (previous - predictions[t]) / scale
-        if t >= max(model.warmup, 1):
+        if t >= model.warmup:
             past["residual"][t] = np.clip(error, -bound, bound)
         state = rows[n_y:]
         if t < min(len(model.start), len(y)):

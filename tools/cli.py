@@ -1,4 +1,4 @@
-"""The `rbfedge` command. It uses argparse, so that streaming needs no library beyond the runtime's."""
+"""The `rbfedge` command. On argparse, streaming needs only the runtime's libraries."""
 
 import argparse
 import importlib

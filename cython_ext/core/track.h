@@ -1,0 +1,213 @@
+/* One sample through the model: scaling in and out, warming up, and moving the lags on. */
+
+#if RBF_HAS(MEMORY)
+#define RBF_MEMORY_OF(track) ((track)->memory)
+#else
+#define RBF_MEMORY_OF(track) ((track)->lags) /* never read */
+#endif
+
+/* Where signal i's newest value stands in the lags. Signals are the inputs, then the outputs. */
+RBF_INLINE int rbf_head(const rbf_state *s, int i)
+{
+    (void)s;
+    return rbf_read_index(RBF(heads) + i);
+}
+
+/* What output r is measured from: its last value if it integrates, or else 0. */
+RBF_INLINE rbf_value rbf_base(const rbf_state *s, const rbf_track *t, int r)
+{
+    (void)s, (void)t, (void)r;
+#if RBF_HAS(INTEGRATORS)
+    if (RBF(INTEGRATORS))
+        return t->level[r];
+#endif
+    return 0;
+}
+
+#if RBF_HAS(INTEGRATORS)
+RBF_INLINE void rbf_set_base(const rbf_state *s, rbf_track *t, int r, rbf_value y)
+{
+    if (RBF(INTEGRATORS) && rbf_read_index(RBF(integrating) + r))
+        t->level[r] = y;
+    (void)s;
+}
+#endif
+
+/* Signal i on the model's scale, measured from `base`. */
+RBF_INLINE rbf_real rbf_scaled(const rbf_state *s, int i, rbf_value x, rbf_value base)
+{
+    (void)s;
+    return rbf_clamp(rbf_scale_in(x, base, RBF(scaling) + 3 * i), RBF_FAR);
+}
+
+RBF_INLINE int rbf_range_status(const rbf_state *s, int i, rbf_value x)
+{
+    const rbf_value *range = RBF(ranges) + 2 * i;
+    (void)s;
+    return x < rbf_read_value(range) || x > rbf_read_value(range + 1) ? RBF_OUT_OF_RANGE : 0;
+}
+
+/* Output r's prediction on the user's scale. Clipping it to its limits also changes its row. */
+RBF_INLINE rbf_value rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_work *w, int r)
+{
+    const rbf_value base = rbf_base(s, t, r);
+    const rbf_value y = rbf_scale_out(w->rows[r], base, RBF(scaling) + 3 * (RBF(INPUTS) + r));
+#if RBF_HAS(LIMITED)
+    if (RBF(LIMITED)) {
+        const rbf_value low = rbf_read_value(RBF(limits) + 2 * r);
+        const rbf_value high = rbf_read_value(RBF(limits) + 2 * r + 1);
+        if (y < low || y > high) {
+            w->rows[r] = rbf_scaled(s, RBF(INPUTS) + r, y < low ? low : high, base);
+            return y < low ? low : high;
+        }
+    }
+#endif
+    return y;
+}
+
+/* Starts a track as if every signal had always stood at its first value. */
+RBF_RARE void rbf_prime(const rbf_state *s, rbf_track *t, const rbf_value *y)
+{
+    for (int r = 0; r < RBF(OUTPUTS); r++) {
+        const int known = y && !rbf_missing(y[r]);
+#if RBF_HAS(INTEGRATORS)
+        rbf_set_base(s, t, r, known ? y[r] : 0);
+#endif
+        t->lags[rbf_head(s, RBF(INPUTS) + r)] =
+            known ? rbf_scaled(s, RBF(INPUTS) + r, y[r], rbf_base(s, t, r)) : 0;
+    }
+    for (int i = 0; i < RBF(INPUTS) + RBF(OUTPUTS); i++)
+        for (int k = rbf_head(s, i) + 1; k < rbf_head(s, i + 1); k++)
+            t->lags[k] = t->lags[rbf_head(s, i)];
+#if RBF_HAS(MEMORY)
+    for (int k = 0; k < RBF(MEMORY); k++)
+        t->memory[k] = 0;
+#endif
+}
+
+/* Takes u(t) into the lags; without it the input is held. Returns the status so far. */
+RBF_INLINE int rbf_take(const rbf_state *s, rbf_track *t, const rbf_value *u, const rbf_value *y)
+{
+    int status = t->seen < RBF(WARMUP) ? RBF_WARMING_UP : 0;
+    for (int i = 0; u && i < RBF(INPUTS); i++) {
+        if (rbf_missing(u[i])) {
+            status |= RBF_MISSING;
+        } else {
+            status |= rbf_range_status(s, i, u[i]);
+            t->lags[rbf_head(s, i)] = rbf_scaled(s, i, u[i], 0);
+        }
+    }
+    for (int r = 0; y && r < RBF(OUTPUTS); r++)
+        status |= rbf_missing(y[r]) ? RBF_MISSING : rbf_range_status(s, RBF(INPUTS) + r, y[r]);
+    if (t->seen == 0)
+        rbf_prime(s, t, y);
+    return status;
+}
+
+/* Output r on the model's scale. The prediction bridges one that is absent or missing. */
+RBF_INLINE rbf_real rbf_measured(const rbf_state *s, const rbf_track *t, const rbf_work *w,
+                                 const rbf_value *y, int r)
+{
+    if (!y || rbf_missing(y[r]))
+        return rbf_clamp(w->rows[r], RBF_FAR);
+    return rbf_scaled(s, RBF(INPUTS) + r, y[r], rbf_base(s, t, r));
+}
+
+/* Predicts y(t), and only then compares the prediction with y. */
+RBF_INLINE void rbf_look(const rbf_state *s, const rbf_track *t, rbf_work *w, const rbf_value *y,
+                         rbf_value *y_hat)
+{
+    rbf_gather(s, w, t->lags, RBF_MEMORY_OF(t));
+#if RBF_HAS(GAINS)
+    if (RBF(GAINS))
+        rbf_apply_gains(s, w, s->learnt + RBF(FIRST_GAIN));
+#endif
+#if RBF_HAS(LEARNT)
+    if (RBF(LEARNT))
+        rbf_adapted_network(s, w);
+    else
+#endif
+        rbf_network(s, w, 0);
+
+    for (int r = 0; r < RBF(OUTPUTS); r++) {
+        y_hat[r] = rbf_prediction(s, t, w, r);
+        w->measured[r] = rbf_measured(s, t, w, y, r);
+        w->error[r] = w->measured[r] - w->rows[r];
+    }
+}
+
+/* Moves every value one place back. The caller then writes each signal's newest. */
+RBF_INLINE void rbf_shift(rbf_real *values, int count)
+{
+    rbf_real carried = values[0];
+    for (int k = 1; k < count; k++) {
+        const rbf_real next = values[k];
+        values[k] = carried;
+        carried = next;
+    }
+}
+
+#if RBF_HAS(MEMORY)
+/* Stores one model's clamped residuals (none while warming up) and its next hidden state. */
+RBF_INLINE void rbf_remember(const rbf_state *s, rbf_real *memory, const rbf_real *rows,
+                             const rbf_real *error, int warm)
+{
+    const int past = RBF(MEMORY) - RBF(STATES);
+    (void)s;
+    if (past > 0) {
+        rbf_shift(memory, past);
+        for (int r = 0; r < RBF(OUTPUTS); r++)
+            memory[r * RBF(RESIDUAL_LAGS)] =
+                warm ? rbf_clamp(error[r], rbf_read(RBF(bounds) + r)) : 0;
+    }
+    for (int k = 0; k < RBF(STATES); k++)
+        memory[past + k] = rows[RBF(OUTPUTS) + k];
+}
+#endif
+
+#if RBF_HAS(START)
+/* Works the hidden state out from the first samples, with gains fitted for each of them. */
+RBF_RARE void rbf_correct_state(const rbf_state *s, const rbf_track *t, rbf_work *w)
+{
+    const int columns = 1 + RBF(INPUTS) + 2 * RBF(OUTPUTS);
+    w->factors[0] = RBF_REAL(1);
+    for (int i = 0; i < RBF(INPUTS); i++)
+        w->factors[1 + i] = t->lags[rbf_head(s, i)];
+    for (int r = 0; r < RBF(OUTPUTS); r++) {
+        w->factors[1 + RBF(INPUTS) + r] = w->measured[r];
+        w->factors[1 + RBF(INPUTS) + RBF(OUTPUTS) + r] = w->error[r];
+    }
+    rbf_affine(w->rows + RBF(OUTPUTS), RBF(start) + t->seen * RBF(START_STRIDE), w->factors,
+               RBF(STATES), columns);
+}
+#endif
+
+/* Ends the sample: moves the lags and the memory on. */
+RBF_INLINE void rbf_move_on(const rbf_state *s, rbf_track *t, rbf_work *w, const rbf_value *y,
+                            const rbf_value *y_hat)
+{
+    int counts = t->seen <= RBF(WARMUP);
+    (void)y, (void)y_hat;
+#if RBF_HAS(START)
+    if (y && t->seen < RBF(START))
+        rbf_correct_state(s, t, w);
+#endif
+#if RBF_HAS(MEMORY)
+    if (RBF(MEMORY))
+        rbf_remember(s, t->memory, w->rows, w->error, t->seen >= RBF(WARMUP));
+#endif
+    rbf_shift(t->lags, RBF(LAGS));
+    for (int i = 0; i < RBF(INPUTS); i++) /* the input stays until a new one comes */
+        t->lags[rbf_head(s, i)] = t->lags[rbf_head(s, i) + 1];
+    for (int r = 0; r < RBF(OUTPUTS); r++)
+        t->lags[rbf_head(s, RBF(INPUTS) + r)] = w->measured[r];
+#if RBF_HAS(INTEGRATORS)
+    for (int r = 0; RBF(INTEGRATORS) && r < RBF(OUTPUTS); r++) {
+        const int known = y && !rbf_missing(y[r]);
+        rbf_set_base(s, t, r, known ? y[r] : y_hat[r]);
+        if (y && !known && t->seen == 0) /* a level cannot be guessed: wait for one */
+            counts = 0;
+    }
+#endif
+    t->seen += counts;
+}

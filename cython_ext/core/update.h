@@ -1,0 +1,114 @@
+/* The updates that learning is made of. The guards in learn.h decide how large a step they take. */
+
+#if RBF_HAS(LEARNT)
+/* Output r's weights go steps[r] along `direction`, and shrink towards the trained ones. */
+RBF_INLINE void rbf_update_weights(rbf_state *s, const rbf_work *w, const rbf_real *direction,
+                                   rbf_real keep)
+{
+    for (int r = 0; r < RBF(OUTPUTS); r++)
+        rbf_blend(s, s->learnt + r * RBF(REGRESSORS), keep, w->steps[r], direction);
+}
+#endif
+
+#if RBF_HAS(SHIFTS)
+/* Gradient descent on the centres and widths (Oliveira et al., equations 10 and 11), where
+ * `rate` times steps[r] is the learning rate times output r's error. */
+RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate, rbf_real keep)
+{
+    const rbf_real ln2 = RBF_REAL(0.6931471805599453);
+    const rbf_real *z = RBF(PROJECTED) || RBF(PICKED) ? w->z : w->v;
+    for (int j = 0, at = 0; j < RBF(UNITS); j += RBF_LANES) {
+        rbf_real *stretches = s->learnt + RBF(FIRST_STRETCH) + j;
+        const rbf_lane shrink = RBF_REAL(1) / (RBF_REAL(1) + RBF_LANE(stretches));
+        const rbf_lane sharpness = rbf_read_lane(RBF(sharpness) + (RBF(ONE_WIDTH) ? j : at));
+        rbf_lane pull = rbf_splat(0);
+        for (int r = 0; r < RBF(OUTPUTS); r++)
+            pull += w->steps[r] * (rbf_read_lane(RBF(weights) + j * RBF(ROWS) + r * RBF_LANES) +
+                                   RBF_LANE(s->learnt + r * RBF(REGRESSORS) + j));
+        pull *= 2 * ln2 * rate * RBF_LANE(w->psi + j) * shrink;
+        for (int k = 0; k < RBF(Z); k++, at += RBF_LANES) {
+            rbf_real *shift = s->learnt + RBF(FIRST_SHIFT) + at;
+            const rbf_lane slope = RBF(ONE_WIDTH) ? sharpness : rbf_read_lane(RBF(sharpness) + at);
+            RBF_LANE(shift) =
+                keep * RBF_LANE(shift) + pull * shrink * slope * rbf_from_centre(s, z[k], at, 1);
+        }
+        if (RBF(STRETCHING)) /* a unit never narrows to less than a twentieth */
+            RBF_LANE(stretches) = rbf_lane_max(
+                keep * RBF_LANE(stretches) + pull * ln2 * sharpness *
+                    rbf_lane_min(RBF_LANE(w->distances + j), rbf_splat(200)),
+                rbf_splat(RBF_REAL(-0.95)));
+    }
+}
+#endif
+
+#if RBF_HAS(COVARIANCE)
+/* Recursive least squares that forgets towards the trained covariance, not towards infinity, so
+ * that it cannot wind up. Leaves P psi in `direction`, and returns the divisor of the step. */
+RBF_INLINE rbf_real rbf_update_covariance(rbf_state *s, rbf_work *w, rbf_real weight)
+{
+    const int size = RBF(UNITS) + 1 + RBF(LEARNT_TAPS);
+    const rbf_real forget = weight * rbf_read(RBF(rates) + RBF_FORGETTING);
+    rbf_real divisor;
+    for (int j = 0; j < RBF(REGRESSORS); j += RBF_LANES) {
+        rbf_lane sum = rbf_splat(0);
+        for (int k = 0; k < size; k++)
+            sum += RBF_LANE(s->covariance + j * size + k * RBF_LANES) * w->psi[k];
+        RBF_LANE(w->direction + j) = sum;
+    }
+    divisor = RBF_REAL(1) + weight * rbf_max(rbf_dot(s, w->direction, w->psi), 0);
+    for (int j = 0, at = 0; j < RBF(REGRESSORS); j += RBF_LANES) {
+        const rbf_lane gain = RBF_LANE(w->direction + j) * ((1 - forget) * weight / divisor);
+        for (int k = 0; k < size; k++, at += RBF_LANES)
+            RBF_LANE(s->covariance + at) = (1 - forget) * RBF_LANE(s->covariance + at) +
+                forget * rbf_read_lane(RBF(prior) + at) - gain * w->direction[k];
+    }
+    return divisor;
+}
+#endif
+
+#if RBF_HAS(GAINS)
+/* How output r answers to gain or offset i, as a fraction of its usual answer. */
+RBF_INLINE rbf_real rbf_answer(const rbf_state *s, const rbf_work *w, int r, int i)
+{
+    const rbf_real change = w->error[r] - w->trained[(1 + i) * RBF(OUTPUTS) + r];
+    const rbf_real unit = rbf_read(RBF(gain_scales) + r * RBF(GAINS) + i);
+    (void)s;
+    return rbf_clamp(rbf_mul(16 * rbf_clamp(change, RBF_REAL(4)), unit), RBF_REAL(4));
+}
+
+/* A normalised gradient step on the gains and offsets; steps[r] is output r's weighted error. */
+RBF_INLINE void rbf_update_gains(rbf_state *s, rbf_work *w, rbf_real keep)
+{
+    const rbf_real rate = rbf_read(RBF(rates) + RBF_GAIN_RATE);
+    rbf_real divisor = RBF_REAL(1);
+    for (int i = 0; i < RBF(GAINS); i++) {
+        w->gains[i] = 0;
+        for (int r = 0; r < RBF(OUTPUTS); r++) {
+            const rbf_real answer = rbf_answer(s, w, r, i), step = rbf_mul(rate, answer);
+            const rbf_real unit = rbf_read(RBF(gain_scales) + r * RBF(GAINS) + i);
+            w->gains[i] += rbf_mul(step, rbf_clamp(rbf_mul(w->steps[r], unit), RBF_REAL(1)));
+            divisor += rbf_mul(step, answer);
+        }
+    }
+    for (int i = 0; i < RBF(GAINS); i++) {
+        rbf_real *gain = s->learnt + RBF(FIRST_GAIN) + i;
+        /* A gain stays between 1/4 and 4, and an offset within 8 deviations of the input. */
+        const rbf_real low = i % 2 ? RBF_REAL(-8) : RBF_REAL(-0.75);
+        const rbf_real high = i % 2 ? RBF_REAL(8) : RBF_REAL(3);
+        const rbf_real free = rbf_mul(keep, *gain) + rbf_div(w->gains[i], divisor);
+        const rbf_real next = rbf_max(rbf_min(free, high), low);
+#if RBF_HAS(TWIN_MEMORY)
+        /* The memory becomes what it would be had the gain always been this. Otherwise a slow
+         * state shows the change late, and the gain overshoots. */
+        for (int k = 0; k < RBF(MEMORY); k++) {
+            const rbf_real apart = rbf_twin_memory(s, 1 + i)[k] - s->track.memory[k];
+            const rbf_real change = rbf_mul(16 * (next - *gain), apart);
+            s->track.memory[k] += change;
+            for (int twin = 1; twin < RBF(TWINS); twin++)
+                rbf_twin_memory(s, twin)[k] += change;
+        }
+#endif
+        *gain = next;
+    }
+}
+#endif

@@ -1,0 +1,15 @@
+/* Host-only shim: the core's arithmetic as doubles in vector lanes. */
+#include "lanes.h"
+
+typedef double rbf_real;  /* a scaled signal or a parameter */
+typedef double rbf_value; /* a signal on the user's scale */
+
+#define RBF_FAR 1e30 /* scaled signals stop here, so that nothing made from them overflows */
+#define RBF_LANE(place) (*(rbf_lane *)(place))
+#define rbf_read(place) (*(place))
+#define rbf_read_value(place) (*(place))
+#define rbf_read_lane(place) RBF_LANE(place)
+
+RBF_INLINE int rbf_missing(rbf_value x) { return !(fabs(x) < INFINITY); }
+
+#include "core/floating.h"

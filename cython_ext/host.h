@@ -1,0 +1,89 @@
+/* Host-only shim: the step core with sizes and tables that are bound at run time.
+ *
+ * In the core, RBF(NAME) is a size, RBF(name) a constant table, and RBF_HAS(NAME) says whether a
+ * part is present. runtime/layout.py computes them all. An exported header has them as constants
+ * and drops the absent parts; here they are fields, and every part is compiled in.
+ * Include an arithmetic (such as double.h) first.
+ */
+#include <stddef.h>
+
+#define RBF_SIZES(X)                                                                           \
+    X(INPUTS) X(OUTPUTS) X(STATES) X(ROWS) X(ROW_ROOM) X(WARMUP) X(LAGS) X(RESIDUAL_LAGS)      \
+    X(MEMORY) X(TAPS) X(OUTPUT_TAPS) X(SIGNAL_TAPS) X(Z) X(Z_ROOM) X(PROJECTED) X(PICKED)      \
+    X(UNITS) X(ONE_WIDTH) X(LINEAR) X(TERMS) X(FACTORS) X(START) X(START_STRIDE)               \
+    X(INTEGRATORS) X(LIMITED) X(LEARNT) X(LEARNT_TAPS) X(REGRESSORS) X(EXCITERS) X(GAINS)      \
+    X(FIRST_GAIN) X(SHIFTS) X(FIRST_SHIFT) X(STRETCHING) X(FIRST_STRETCH) X(TWINS)             \
+    X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE)
+
+#define RBF_TABLES(X)                                                                          \
+    X(rbf_index, heads) X(rbf_index, sources) X(rbf_index, tap_inputs) X(rbf_index, subset)    \
+    X(rbf_index, terms) X(rbf_index, integrating) X(rbf_value, scaling) X(rbf_value, ranges)   \
+    X(rbf_value, limits) X(rbf_real, bias) X(rbf_real, linear) X(rbf_real, projection)         \
+    X(rbf_real, centres) X(rbf_real, sharpness) X(rbf_real, weights) X(rbf_real, term_weights) \
+    X(rbf_real, start) X(rbf_real, bounds) X(rbf_real, noise) X(rbf_real, quiet)               \
+    X(rbf_real, rates) X(rbf_real, gain_scales) X(rbf_real, prior)
+
+/* Every RBF_ARRAY of the state, with its length. */
+#define RBF_ARRAYS(X)                                                                          \
+    X(track.lags, LAGS) X(track.memory, MEMORY) X(track.level, OUTPUTS) X(spare.lags, LAGS)    \
+    X(spare.memory, MEMORY) X(spare.level, OUTPUTS) X(work.v, TAPS) X(work.z, Z_ROOM)          \
+    X(work.rows, ROW_ROOM) X(work.measured, OUTPUTS) X(work.error, OUTPUTS) X(work.sums, ROWS) \
+    X(work.factors, FACTORS) X(work.psi, REGRESSORS) X(work.steps, OUTPUTS)                    \
+    X(work.trained, TWIN_ROWS) X(work.gains, GAINS) X(work.direction, REGRESSORS)              \
+    X(work.distances, UNITS) X(recent_error, OUTPUTS) X(trained_error, OUTPUTS)                \
+    X(learnt, LEARNT) X(adapted_error, OUTPUTS) X(usual, EXCITERS) X(twins, TWIN_MEMORY)       \
+    X(covariance, COVARIANCE)
+
+typedef int32_t rbf_index;
+
+#define RBF_SIZE_MEMBER(name) int name;
+#define RBF_TABLE_MEMBER(type, name) const type *name;
+typedef struct {
+    RBF_SIZES(RBF_SIZE_MEMBER)
+    RBF_TABLES(RBF_TABLE_MEMBER)
+} rbf_model;
+
+#define RBF(name) (s->model.name)
+#define RBF_HAS(name) 1
+#define RBF_ARRAY(type, name, length) type *name
+#define RBF_WORK(w) rbf_work *const w = (rbf_work *)&s->work
+#define RBF_TRACK_COPY(t) rbf_track *const t = rbf_copy_track((rbf_state *)s)
+#define RBF_RARE static
+#define RBF_PUBLIC RBF_INLINE
+#define rbf_read_index(place) (*(place))
+
+#include "core/state.h"
+
+RBF_INLINE rbf_track *rbf_copy_track(rbf_state *s)
+{
+    for (int k = 0; k < RBF(LAGS); k++)
+        s->spare.lags[k] = s->track.lags[k];
+    for (int k = 0; k < RBF(MEMORY); k++)
+        s->spare.memory[k] = s->track.memory[k];
+    for (int r = 0; RBF(INTEGRATORS) && r < RBF(OUTPUTS); r++)
+        s->spare.level[r] = s->track.level[r];
+    s->spare.seen = s->track.seen;
+    return &s->spare;
+}
+
+#include "core/kernels.h"
+#include "core/network.h"
+#include "core/track.h"
+#include "core/watch.h"
+#include "core/twins.h"
+#include "core/update.h"
+#include "core/learn.h"
+#include "core/step.h"
+
+/* Where each size, table and array lies in the state, for binding.pxi. */
+typedef struct {
+    const char *name, *length;
+    size_t offset, item_size;
+} rbf_field;
+
+#define RBF_SIZE_FIELD(name) {#name, 0, offsetof(rbf_state, model.name), 0},
+#define RBF_TABLE_FIELD(type, name) {#name, 0, offsetof(rbf_state, model.name), sizeof(type)},
+#define RBF_ARRAY_FIELD(name, length) \
+    {#name, #length, offsetof(rbf_state, name), sizeof(*((rbf_state *)0)->name)},
+static const rbf_field rbf_fields[] = {
+    RBF_SIZES(RBF_SIZE_FIELD) RBF_TABLES(RBF_TABLE_FIELD) RBF_ARRAYS(RBF_ARRAY_FIELD){0, 0, 0, 0}};

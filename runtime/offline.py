@@ -1,0 +1,122 @@
+"""Running a frozen model over whole records."""
+
+import operator
+import sys
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .arrays import Floats, as_columns, finite_runs
+from .core import LANES, Stepper
+from .errors import RbfEdgeError
+from .layout import lay_out
+from .learning import Rule
+
+if TYPE_CHECKING:
+    from .model import Model
+
+__all__ = [
+    "MAX_HORIZON",
+    "checked_count",
+    "checked_inputs",
+    "checked_signals",
+    "predict",
+    "shaped_like",
+    "simulate",
+]
+
+MAX_HORIZON = 100_000
+
+# Binding a model takes longer than predicting a few hundred rows, so idle cores are kept.
+_idle: "WeakKeyDictionary[Model, Stepper]" = WeakKeyDictionary()
+
+
+def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
+    """See `Model.predict`."""
+    horizon = checked_count("horizon", horizon, 1, MAX_HORIZON)
+    inputs, outputs = checked_signals(model, u, y)
+    predicted = np.full_like(outputs, np.nan)
+    core = _borrow(model)
+    for rows in finite_runs(inputs, outputs):
+        core.interrupt()
+        core._predict_ahead(inputs[rows], outputs[rows], horizon, predicted[rows])
+    _idle[model] = core
+    return shaped_like(model, y, predicted)
+
+
+def simulate(model: "Model", u: Any, y: Any) -> Any:
+    """See `Model.simulate`."""
+    y = [y] if np.isscalar(y) else y
+    first = as_columns(_by_name(y, model.output_names), "outputs", len(model.outputs))
+    if isinstance(u, int) and not model.inputs:
+        u = np.zeros((checked_count("the number of rows", u, 0, 1 << 30), 0))
+    if u is None:
+        raise RbfEdgeError("simulate needs u; for a model without inputs give the number of rows")
+    inputs, given = checked_inputs(model, u), len(first)
+    if not 0 < given <= len(inputs):
+        raise RbfEdgeError(
+            f"got {given} starting outputs for {len(inputs)} rows of input; "
+            f"give the first few, such as y[:{max(model.warmup, 1)}]"
+        )
+    simulated = np.empty((len(inputs), len(model.outputs)))
+    simulated[:given] = first
+    core = _borrow(model)
+    core._run(inputs[:given], first)
+    core._free_run(inputs[given:], simulated[given:])
+    _idle[model] = core
+    return shaped_like(model, y, simulated, rows_of=u)
+
+
+def _borrow(model: "Model") -> Stepper:
+    """A core for this caller alone, so that threads can share a model."""
+    core = _idle.pop(model, None)
+    if core is None:
+        layout = lay_out(model, Rule("off"), LANES)
+        return Stepper(layout.sizes, layout.tables)
+    core._reset()
+    return core
+
+
+def checked_count(name: str, value: Any, least: int, most: int) -> int:
+    """`value` as an int, or an error that gives its range."""
+    if not (hasattr(value, "__index__") and least <= value <= most):
+        raise RbfEdgeError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return operator.index(value)
+
+
+def checked_inputs(model: "Model", u: Any) -> Floats:
+    """`u` as (N, inputs)."""
+    return as_columns(_by_name(u, model.input_names), "inputs", len(model.inputs))
+
+
+def checked_signals(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
+    """`u` and `y` as (N, inputs) and (N, outputs)."""
+    outputs = as_columns(_by_name(y, model.output_names), "outputs", len(model.outputs))
+    inputs = checked_inputs(model, np.zeros((len(outputs), 0)) if u is None else u)
+    if len(inputs) != len(outputs):
+        raise RbfEdgeError(
+            f"u has {len(inputs)} rows and y has {len(outputs)}; give both for every sample"
+        )
+    return inputs, outputs
+
+
+def _by_name(values: Any, names: tuple[str, ...]) -> Any:
+    """A table that has columns of these names gives those; anything else is taken by position."""
+    if hasattr(values, "columns") and set(names) <= set(values.columns):
+        return values[list(names)]
+    return values
+
+
+def shaped_like(model: "Model", y: Any, values: Floats, rows_of: Any = None) -> Any:
+    """`values` (N, outputs) in the form of `y`. A pandas result has the index of `rows_of` or y."""
+    if type(y) is np.ndarray:
+        return values[:, 0] if y.ndim == 1 else values
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(y, pandas.Series | pandas.DataFrame):
+        return values[:, 0] if np.ndim(y) < 2 else values
+    labelled = y if rows_of is None else rows_of
+    index = labelled.index if isinstance(labelled, pandas.Series | pandas.DataFrame) else None
+    if y.ndim == 1:
+        return pandas.Series(values[:, 0], index=index, name=y.name)
+    return pandas.DataFrame(values, index=index, columns=_by_name(y, model.output_names).columns)
