@@ -1,0 +1,140 @@
+"""Delimited text. The first lines show the layout, and pandas reads the rest."""
+
+import csv
+import os
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from .layout import Layout, Row, find_layout, is_value
+from .limits import check_shape
+from .numbers import decimal_mark
+from .table import Cells, Table
+from .text import Text
+
+__all__ = ["read_delimited"]
+
+SEPARATORS = ("\t", ";", "|", ",", " ")  # a space stands for any run of white space
+NO_SEPARATOR = "\x1f"
+
+
+def read_delimited(text: Text, decimal: str | None) -> Table | None:
+    """The table in `text`, or None if its first lines hold none."""
+    lines = text.first_lines
+    sample = [line for line in lines if line.strip()][-100:][::4]
+    separator = _separator(lines, sample, decimal)
+    rows = [next(_rows([line], separator)) for line in lines]
+    layout = find_layout(rows)
+    if layout is None:
+        return None
+    check_shape(text.line_count, layout.width)
+    body = rows[layout.start :]
+    decimal = decimal or decimal_mark(cell for row in body[:: len(body) // 40 + 1] for cell in row)
+    if decimal is None and separator in (";", NO_SEPARATOR) and any("," in s for s in sample):
+        decimal = ","
+
+    cells = _regular_columns(text, layout, separator, decimal)
+    if cells is None:
+        cells = _ragged_columns(text.lines()[layout.start :], layout, separator)
+    notes = []
+    if _is_cut(next(_rows([text.unended_line], separator)), body[:-1], layout):
+        cells = [column[:-1] for column in cells]
+        notes.append(f"left out the last line, which was cut short: {text.unended_line[:40]!r}")
+    return layout.table(cells, decimal, notes)
+
+
+def _separator(lines: Sequence[str], sample: Sequence[str], decimal: str | None) -> str:
+    """The separator that leaves most of the text in cells that are values."""
+
+    def score(separator: str) -> int:
+        rows = [row for row in _rows(sample, separator) if len(row) > 1]
+        found = sum(len(cell.strip()) + 1 for row in rows for cell in row[:64] if is_value(cell))
+        return found if 2 * len(rows) > len(sample) else 0
+
+    present = [s for s in SEPARATORS if s == " " or any(s in line for line in sample)]
+    best = max(present, key=score)
+    one_column = all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", line) for line in sample[1:])
+    one_name = re.fullmatch(r"[^\W\d][^,\s]*( [\[(].*)?", lines[0].strip()) and not any(
+        re.search(r"[^\W\d].*,", line) for line in lines[1:4]
+    )
+    if not score(best) or (one_column and (one_name or decimal == ",")):
+        return NO_SEPARATOR
+    return best
+
+
+def _rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
+    """The cells of each row. A stray quote spoils its own line only."""
+    i = 0
+    while i < len(lines):
+        line, taken = lines[i], 1
+        row = line.split(None if separator == " " else separator) or [""]
+        if '"' in line:
+            ahead = [line.strip() if separator == " " else line, *lines[i + 1 : i + 8]]
+            reader = csv.reader(ahead, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                row, taken = next(reader), reader.line_num
+            except csv.Error:
+                row = [cell.strip('" ') for cell in row]
+        yield row
+        i += taken
+
+
+def _regular_columns(
+    text: Text, layout: Layout, separator: str, decimal: str | None
+) -> list[Cells] | None:
+    """The columns, or None if some row has more cells than the first."""
+    import pandas as pd
+
+    lines = text.first_lines
+    if any(line.count('"') % 2 for line in lines) or layout.width == 1:
+        return None
+    options: dict[str, Any] = {}
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["float_precision"] = "round_trip"  # later versions always round correctly
+    quoted = any('"' in line for line in islice(lines, layout.start, None))
+    text.file.seek(0)
+    name = getattr(text.file, "name", None)  # given a path, pandas reads with several threads
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                os.path.abspath(name) if name else text.file,
+                sep=r"\s+" if separator == " " else separator,
+                header=None,
+                skiprows=layout.start,
+                decimal=decimal if decimal and decimal != separator else ".",
+                quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+                skipinitialspace=quoted,
+                encoding=text.encoding,
+                encoding_errors="replace",
+                compression=None,
+                **options,
+            )
+    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+        return None
+    return [frame[k].to_numpy() for k in frame]
+
+
+def _ragged_columns(lines: Sequence[str], layout: Layout, separator: str) -> list[Cells]:
+    """The columns, row by row. Lines that ran together are missing samples."""
+    width = max(layout.width, len(layout.titles))
+    # In a single column an empty line is an empty cell, unless every line end was doubled.
+    keep_empty = width == 1 and 3 * lines.count("") < len(lines)
+    rows = [
+        [] if any(cell.strip() for cell in row[width:]) and is_value(row[0]) else row[:width]
+        for row in _rows(lines, separator)
+        if keep_empty or len(row) > 1 or row[0].strip()
+    ]
+    return [np.array(column, dtype=object) for column in zip_longest(*rows)]
+
+
+def _is_cut(last: Row, earlier: Sequence[Row], layout: Layout) -> bool:
+    """Whether a last line that has no line end stops before any earlier sample does."""
+    k = layout.filled[-1]
+    lengths = [len(row[k].strip()) for row in earlier if k < len(row) and is_value(row[k])]
+    if not is_value(last[0]) or len(lengths) < 20:
+        return False
+    return len(last) <= k or (len(last) == k + 1 and len(last[k].strip()) < min(lengths))

@@ -1,0 +1,143 @@
+"""Cells to numbers, however people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from rbfedge.runtime import RbfEdgeError
+from rbfedge.runtime.arrays import Floats
+
+from .table import Column
+
+__all__ = ["Numbers", "decimal_mark", "is_missing", "is_number", "to_numbers"]
+
+MOST_UNREADABLE = 0.2  # of the filled cells; with more, a column holds text
+
+_SWITCHES = {"true": 1.0, "on": 1.0, "yes": 1.0, "high": 1.0}
+_SWITCHES |= {"false": 0.0, "off": 0.0, "no": 0.0, "low": 0.0}
+_MISSING = re.compile(
+    r"[-+]?(nan(\(\w*\))?|inf(inity)?|ovf|∞|1\.#\w+)|n/?a|<na>|nat|null|none|#[a-z/0]+[!?]?|[-?]*",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(
+    r"(?P<sign>[-+(]?) ?"
+    r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d*)?|\d+(?:[.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)"
+    r"(?P<exponent>[eEdD][-+]?\d+)?(?P<end>[-)]?) ?(?P<unit>(?:[%°]|[^\W\d_])[^\s,;:=|]{0,7})?"
+)
+_EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Numbers(NamedTuple):
+    """A column's values, the unit written in its cells, and the cells that held other text."""
+
+    values: Floats
+    unit: str = ""
+    unreadable: tuple[str, ...] = ()
+
+    @property
+    def is_signal(self) -> bool:
+        """Whether the column holds numbers rather than text or nothing."""
+        count = np.count_nonzero(~np.isnan(self.values))
+        return count > 0 and len(self.unreadable) <= MOST_UNREADABLE * (
+            count + len(self.unreadable)
+        )
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or says that it has no value."""
+    return _MISSING.fullmatch(_plain(cell)) is not None
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark, or a switch's state."""
+    cell = _plain(cell)
+    return _NUMBER.fullmatch(cell) is not None or cell.lower() in _SWITCHES
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that most cells prove, if any does: "1,234" proves nothing."""
+    votes: Counter[str] = Counter()
+    for match in filter(None, (_NUMBER.fullmatch(_plain(cell)) for cell in cells)):
+        marks = re.findall("[.,]", match["digits"])
+        if marks and (match["exponent"] or not _EITHER_MARK.fullmatch(match["digits"])):
+            grouping = marks.count(marks[-1]) > 1
+            votes[_other(marks[-1]) if grouping else marks[-1]] += 1
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def to_numbers(column: Column, decimal: str | None) -> Numbers:
+    """Correctly rounded doubles, NaN where there is none. `decimal` is the file's mark."""
+    cells = column.cells
+    if cells.dtype.kind in "biuf":
+        values = cells.astype(np.float64)
+        numbers = Numbers(values)
+    elif cells.dtype.kind == "O":
+        import pandas as pd
+
+        codes, distinct = pd.factorize(cells)
+        numbers, unreadable = _distinct_numbers(distinct.tolist(), column.label, decimal)
+        values = np.append(numbers.values, np.nan)[codes]
+        bad = cells[np.append(unreadable, False)[codes]]
+        numbers = Numbers(values, numbers.unit, tuple(map(str, bad)))
+    else:
+        return Numbers(np.full(len(cells), np.nan))
+    values[np.isinf(values)] = np.nan
+    return numbers
+
+
+def _distinct_numbers(
+    cells: list[object], label: str, decimal: str | None
+) -> tuple[Numbers, list[bool]]:
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    mark = decimal_mark(texts[:: len(texts) // 2000 + 1]) or decimal
+    parsed = [_parse(cell, mark or ".") for cell in cells]
+    if mark is None:
+        for text in texts:
+            if "," in text and is_number(text):
+                raise RbfEdgeError(
+                    f"the comma in {text!r} (column {label}) may mark decimals or thousands; "
+                    "add --decimal comma or --decimal point"
+                )
+    unit = Counter(unit for value, unit in parsed if value is not None).most_common(1)
+    usual = unit[0][0] if unit else ""
+    found = [value if unit in ("", usual) else None for value, unit in parsed]
+    return Numbers(np.array(found, dtype=np.float64), usual), [value is None for value in found]
+
+
+def _parse(cell: object, mark: str) -> tuple[float | None, str]:
+    """A cell's value (None if it is unreadable) and its unit."""
+    if not isinstance(cell, str):
+        return (float(cell) if hasattr(cell, "__float__") else None), ""
+    if _other(mark) not in cell and "_" not in cell:
+        try:
+            return float(cell.replace(",", ".")), ""
+        except ValueError:
+            pass
+    cell = _plain(cell)
+    match = _NUMBER.fullmatch(cell)
+    if match is None or (match["sign"] == "(") != (match["end"] == ")"):
+        return (math.nan if is_missing(cell) else _SWITCHES.get(cell.lower())), ""
+    whole, _, fraction = match["digits"].partition(mark)
+    first, *groups = re.split("[., ']", whole)
+    if not (fraction.isdigit() or not fraction) or any(len(group) != 3 for group in groups):
+        return None, ""
+    if groups and not re.fullmatch(r"[1-9]\d{0,2}", first):
+        return None, ""
+    value = float(f"{first}{''.join(groups)}.{fraction}e{(match['exponent'] or 'e0')[1:]}")
+    return (-value if match["sign"] == "-" or match["end"] else value), match["unit"] or ""
+
+
+def _plain(cell: str) -> str:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell)
+        cell = re.sub("[\u2212\u2013\u2014]", "-", cell).replace("\u2019", "'")
+    return cell.strip().strip("\"'")
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."

@@ -1,0 +1,60 @@
+"""Spreadsheets: .xlsx, .xls, .xlsb and .ods."""
+
+import datetime
+from typing import BinaryIO
+
+import numpy as np
+
+from rbfedge.runtime import RbfEdgeError
+
+from .layout import find_layout
+from .numbers import decimal_mark
+from .table import Table, fold
+from .text import HEAD_LINES
+
+__all__ = ["read_workbook"]
+
+
+def read_workbook(file: BinaryIO, sheet: str | int | None, decimal: str | None) -> Table:
+    """The table on `sheet` (a name, or a position from 1), or on the only sheet that has one."""
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_filelike(file)
+    names = book.sheet_names
+    if sheet is not None:
+        named = [name for name in names if fold(name) == fold(str(sheet))]
+        chosen = named or [name for k, name in enumerate(names, 1) if str(k) == str(sheet)]
+        if not chosen:
+            raise RbfEdgeError(f"it has no sheet {sheet!r}; its sheets are {', '.join(names)}")
+        names = chosen
+    found = {name: _table(book.get_sheet_by_name(name).to_python(), decimal) for name in names}
+    longest = max(map(len, found.values()), default=0)
+    # A few cells of settings or totals are no rival to a log.
+    tables = {name: table for name, table in found.items() if 10 * len(table) > longest}
+    if len(tables) > 1:
+        raise RbfEdgeError(
+            f"the sheets {', '.join(tables)} all hold tables; "
+            f"choose one, as in --sheet {next(iter(tables))!r}"
+        )
+    return next(iter(tables.values()), Table(()))
+
+
+def _table(rows: list[list[object]], decimal: str | None) -> Table:
+    head = rows[:HEAD_LINES]
+    layout = find_layout([[_shown(cell) for cell in row] for row in head])
+    if layout is None:
+        return Table(())
+    typed = (cell for row in head[layout.start :] for cell in row if isinstance(cell, str))
+    cells = [
+        np.array([_shown(c) if _is_time(c) else c for c in column], dtype=object)
+        for column in zip(*rows[layout.start :], strict=True)
+    ]
+    return layout.table(cells, decimal or decimal_mark(typed))
+
+
+def _is_time(cell: object) -> bool:
+    return isinstance(cell, datetime.date | datetime.time | datetime.timedelta)
+
+
+def _shown(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
