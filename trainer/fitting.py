@@ -3,15 +3,18 @@
 import difflib
 import importlib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from rbfedge.runtime import Model, RbfEdgeError, __version__
+from rbfedge.runtime import Model, Output, RbfEdgeError, Signal, __version__
 
 from .intake import as_records, common_sample_time, describe_signals
+from .lags import Lags, lags_per_signal
+from .noise import MAX_DEGREE, MAX_TERMS, NoiseModel, add_noise_model
 from .options import Progress, check_choice, check_count, check_number
+from .record import Run
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "fit", "method_options"]
 
@@ -70,7 +73,8 @@ def fit(
     runs = [run for record in records for run in record.runs()]
     inputs, outputs = describe_signals(records[0], runs)
 
-    model = _trainer(method)(runs, inputs, outputs, seed=seed, progress=progress, **options)
+    train = _fit_auto if method == "auto" else _fit_in_stages
+    model = train(method, runs, inputs, outputs, seed=seed, progress=progress, **options)
     provenance = {
         "method": method,
         "version": __version__,
@@ -91,12 +95,55 @@ def fit(
 
 def method_options(method: str) -> dict[str, Any]:
     """The options that `fit` takes for this method, with their defaults."""
-    parameters = inspect.signature(_trainer(method)).parameters.values()
+    functions = [_trainer(method)] if method == "auto" else [_trainer(method), _fit_in_stages]
     return {
         p.name: p.default
-        for p in parameters
+        for function in functions
+        for p in inspect.signature(function).parameters.values()
         if p.kind is p.KEYWORD_ONLY and p.name not in ("seed", "progress")
     }
+
+
+def _fit_auto(
+    method: str,
+    runs: Sequence[Run],
+    inputs: Sequence[Signal],
+    outputs: Sequence[Output],
+    **options: Any,
+) -> Model:
+    for name, signals, least in (("output_lags", outputs, 1), ("input_lags", inputs, 0)):
+        if options.get(name) is not None:
+            options[name] = lags_per_signal(name, options[name], signals, least)
+    return _trainer(method)(runs, inputs, outputs, **options)
+
+
+def _fit_in_stages(
+    method: str,
+    runs: Sequence[Run],
+    inputs: Sequence[Signal],
+    outputs: Sequence[Output],
+    *,
+    seed: int,
+    refine: bool = False,
+    noise_lags: Lags = 0,
+    noise_degree: int = 1,
+    noise_terms: int | None = None,
+    **options: Any,
+) -> Model:
+    """The method's own model, refined on the free-run error if asked, then its noise model."""
+    noise = NoiseModel(
+        lags_per_signal("noise_lags", noise_lags, outputs, 1),
+        check_count("noise_degree", noise_degree, 1, MAX_DEGREE),
+        None if noise_terms is None else check_count("noise_terms", noise_terms, 1, MAX_TERMS),
+    )
+    if not any(noise.lags) and (noise.terms or noise.degree > 1):
+        raise RbfEdgeError("a noise model needs past residuals to read; give noise_lags too")
+    model = _trainer(method)(runs, inputs, outputs, seed=seed, **options)
+    if any(noise.lags):
+        # Least squares on the one-step error would undo what descent or refinement found.
+        joint = method != "gradient" and not refine
+        model = add_noise_model(model, runs, noise, joint=joint, seed=seed)
+    return model
 
 
 def _trainer(method: str) -> Callable[..., Model]:

@@ -7,37 +7,60 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rbfedge.runtime import Output, RbfEdgeError, Signal
+from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats, as_columns
 from rbfedge.runtime.model import MAX_SIGNALS
 
 from .record import Record, Run
 
-__all__ = ["as_records", "common_sample_time", "describe_signals"]
+__all__ = ["as_records", "common_sample_time", "describe_signals", "records_for"]
 
 MAX_VALUES = 200_000_000  # rows times signals
 SAMPLE_TIME_TOLERANCE = 0.05
 
+Names = tuple[str, ...]
 S = TypeVar("S", bound=Signal)
 
 
 def as_records(u: Any, y: Any) -> list[Record]:
     """One record for each run given, all with the signals of the first, in its order."""
-    given = list(u) if isinstance(u, list | tuple) and y is None else [u]
+    records = _records(u, y, (), ())
+    names = records[0].input_names, records[0].output_names
+    return [_aligned(record, *names, "the first") for record in records]
+
+
+def records_for(model: Model, u: Any, y: Any) -> list[Record]:
+    """One record for each run given, with the model's signals in its order.
+
+    Columns go by name where they bear any of the model's names, and otherwise by position.
+    """
+    names = model.input_names, model.output_names
+    records = []
+    for record in _records(u, y, *names):
+        as_columns(record.u, "inputs", len(model.inputs))
+        as_columns(record.y, "outputs", len(model.outputs))
+        found = zip((record.input_names, record.output_names), names, strict=True)
+        inputs, outputs = (wanted if set(has).isdisjoint(wanted) else has for has, wanted in found)
+        named = dataclasses.replace(record, input_names=inputs, output_names=outputs)
+        records.append(_aligned(named, *names, "the model"))
+    _agree([model.sample_time, *(record.sample_time for record in records)], "model and the data")
+    return records
+
+
+def _records(u: Any, y: Any, input_names: Names, output_names: Names) -> list[Record]:
+    given = list(u) if isinstance(u, list | tuple) else [u]
     if given and all(isinstance(item, Record) for item in given):
         if y is not None:
             raise RbfEdgeError("a record holds its own outputs; pass it without y")
-        records = given
-    elif y is None:
+        return given
+    if y is None:
         raise RbfEdgeError("the outputs are missing; pass a Record, or u and y (u may be None)")
-    elif _is_several(y):
-        inputs = [None] * len(y) if u is None else u
-        if not isinstance(inputs, list | tuple) or len(inputs) != len(y):
-            raise RbfEdgeError(f"y is a list of {len(y)} runs; give u as a list of as many")
-        records = [_record(*pair) for pair in zip(inputs, y, strict=True)]
-    else:
-        records = [_record(u, y)]
-    return [_aligned(record, records[0], i) for i, record in enumerate(records, 1)]
+    if not _is_several(y):
+        return [_record(u, y, input_names, output_names)]
+    inputs = [None] * len(y) if u is None else u
+    if not isinstance(inputs, list | tuple) or len(inputs) != len(y):
+        raise RbfEdgeError(f"y is a list of {len(y)} runs; give u as a list of as many")
+    return [_record(*pair, input_names, output_names) for pair in zip(inputs, y, strict=True)]
 
 
 def _is_several(y: Any) -> bool:
@@ -47,7 +70,7 @@ def _is_several(y: Any) -> bool:
     return hasattr(y[0], "shape") or np.ndim(y[0]) > 1 or len(y[0]) > MAX_SIGNALS
 
 
-def _record(u: Any, y: Any) -> Record:
+def _record(u: Any, y: Any, input_names: Names, output_names: Names) -> Record:
     outputs = as_columns(y, "outputs")
     inputs = np.zeros((len(outputs), 0)) if u is None else as_columns(u, "inputs")
     for what, columns in (("inputs", inputs), ("outputs", outputs)):
@@ -58,43 +81,53 @@ def _record(u: Any, y: Any) -> Record:
             )
     if not outputs.shape[1]:
         raise RbfEdgeError("there is no output; give y at least one column")
-    return Record(inputs, outputs, _names(u, inputs, "u"), _names(y, outputs, "y"))
+    return Record(
+        inputs, outputs, _names(u, inputs, input_names, "u"), _names(y, outputs, output_names, "y")
+    )
 
 
-def _names(given: Any, columns: Floats, letter: str) -> tuple[str, ...]:
-    """The labels of a pandas object, or else u, or u1, u2 and so on."""
+def _names(given: Any, columns: Floats, expected: Names, letter: str) -> Names:
+    """The labels of a pandas object, or else the `expected` names, or else u, or u1, u2 and so on."""
     labels = list(getattr(given, "columns", [getattr(given, "name", None)]))
     count = columns.shape[1]
     if len(labels) == count and all(isinstance(label, str) for label in labels):
         return tuple(labels)
+    if len(expected) == count:
+        return expected
     return (letter,) if count == 1 else tuple(f"{letter}{i + 1}" for i in range(count))
 
 
-def _aligned(record: Record, first: Record, number: int) -> Record:
-    ours = record.input_names, record.output_names
-    wanted = first.input_names, first.output_names
-    if ours == wanted:
+def _aligned(record: Record, inputs: Names, outputs: Names, owner: str) -> Record:
+    if (record.input_names, record.output_names) == (inputs, outputs):
         return record
-    if [sorted(names) for names in ours] != [sorted(names) for names in wanted]:
+    if (sorted(record.input_names), sorted(record.output_names)) != (
+        sorted(inputs),
+        sorted(outputs),
+    ):
         raise RbfEdgeError(
-            f"{record.source or f'record {number}'} has {list(ours[0])} -> {list(ours[1])} but "
-            f"the first has {list(wanted[0])} -> {list(wanted[1])}; give all the same signals"
+            f"{record.source or 'a record'} has {list(record.input_names)} -> "
+            f"{list(record.output_names)} but {owner} has {list(inputs)} -> {list(outputs)}; "
+            "give the same signals"
         )
-    u = record.u[:, [record.input_names.index(name) for name in first.input_names]]
-    y = record.y[:, [record.output_names.index(name) for name in first.output_names]]
-    return dataclasses.replace(record, u=u, y=y, input_names=wanted[0], output_names=wanted[1])
+    u = record.u.take([record.input_names.index(name) for name in inputs], axis=1)
+    y = record.y.take([record.output_names.index(name) for name in outputs], axis=1)
+    return dataclasses.replace(record, u=u, y=y, input_names=inputs, output_names=outputs)
 
 
 def common_sample_time(records: Sequence[Record]) -> float | None:
     """The sample time of those records that know theirs. They must agree."""
-    times = [record.sample_time for record in records if record.sample_time]
-    if times and not math.isclose(min(times), max(times), rel_tol=SAMPLE_TIME_TOLERANCE):
-        raise RbfEdgeError(
-            f"the records are sampled every {min(times):.4g} s and every {max(times):.4g} s; "
-            "resample them to one period"
-        )
     if len({record.decimation for record in records}) > 1:
         raise RbfEdgeError("the records are decimated differently; read them the same way")
+    return _agree([record.sample_time for record in records], "records")
+
+
+def _agree(sample_times: Sequence[float | None], what: str) -> float | None:
+    times = [time for time in sample_times if time]
+    if times and not math.isclose(min(times), max(times), rel_tol=SAMPLE_TIME_TOLERANCE):
+        raise RbfEdgeError(
+            f"the {what} have different sample times, {min(times):.4g} s and {max(times):.4g} s; "
+            "resample to one of them"
+        )
     return times[0] if times else None
 
 

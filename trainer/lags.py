@@ -19,6 +19,7 @@ __all__ = [
     "Rows",
     "TapTable",
     "blank_model",
+    "join_runs",
     "lags_per_signal",
     "tap_signals",
 ]
@@ -65,6 +66,8 @@ def blank_model(
     )
     if not len(taps):
         raise RbfEdgeError("the model would read nothing; give output_lags or input_lags")
+    if inputs and not taps.columns("input"):
+        raise RbfEdgeError("input_lags reads no input; write [0] for lag 0, or give no inputs")
     return Model(tuple(inputs), tuple(outputs), taps)
 
 
@@ -81,7 +84,7 @@ class TapTable:
     Attributes
     ----------
     u, y
-        The runs on the user's scale, with a row of NaN after each.
+        The runs on the user's scale, with a row of NaN between two.
     rows
         The rows whose input and output lags all lie within their own run.
     outputs, residuals : (outputs, len(y))
@@ -89,12 +92,11 @@ class TapTable:
     """
 
     def __init__(self, runs: Sequence[Run], model: Model) -> None:
-        self.u = _join([u for u, _ in runs])
-        self.y = _join([y for _, y in runs])
+        self.u, self.y = join_runs(runs)
         self.inputs = _scaled(self.u, model.inputs)
         self.outputs = _scaled(self.y, model.outputs)
         self.residuals = np.zeros(self.outputs.shape)
-        self._age = np.concatenate([np.append(np.arange(len(y)), -1) for _, y in runs])
+        self._age = np.concatenate([np.append(np.arange(len(y)), -1) for _, y in runs])[:-1]
         self._depth = model.taps.depth
         self.rows: Rows = np.flatnonzero(self._age >= self._depth)
 
@@ -111,6 +113,12 @@ class TapTable:
         stretches = 4 * int(np.clip(len(self.rows) // (4 * LEAST_STRETCH), 1, HELD_STRETCHES))
         held = np.arange(len(self.rows)) * stretches // len(self.rows) % 4 == 2
         return self.rows[~held], self.rows[held]
+
+    def stretches(self, rows: Rows) -> list[Run]:
+        """These rows as runs, each led by the rows that its lags read."""
+        groups = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+        spans = [slice(group[0] - self._depth, group[-1] + 1) for group in groups]
+        return [(self.u[span], self.y[span]) for span in spans]
 
     def taps(self, taps: Taps, rows: Rows) -> Floats:
         """v(t) at these rows, as (taps, rows)."""
@@ -136,9 +144,14 @@ class TapTable:
         return errors
 
 
-def _join(parts: Sequence[Floats]) -> Floats:
-    gap = np.full((1, parts[0].shape[1]), np.nan)
-    return np.concatenate([piece for part in parts for piece in (part, gap)])
+def join_runs(runs: Sequence[Run]) -> tuple[Floats, Floats]:
+    """Inputs and outputs end to end, with a row of NaN between two runs."""
+
+    def join(parts: Sequence[Floats]) -> Floats:
+        gap = np.full((1, parts[0].shape[1]), np.nan)
+        return np.concatenate([piece for part in parts for piece in (gap, part)][1:])
+
+    return runs[0] if len(runs) == 1 else (join([u for u, _ in runs]), join([y for _, y in runs]))
 
 
 def _scaled(values: Floats, signals: Sequence[Signal]) -> Floats:

@@ -81,9 +81,15 @@ class NormalEquations:
             power += np.square(target).sum(axis=1)
         return cls(gram / len(rows), cross / len(rows), power / len(rows))
 
-    def solve(self, ridge: float | Floats = 0.0) -> Floats:
-        """The (outputs, regressors) that minimise the mean squared error + ridge * weights^2."""
-        return np.linalg.solve(self._damped(ridge), self.cross).T
+    def solve(self, ridge: float = 0.0, held: Floats | None = None) -> Floats:
+        """The (outputs, regressors) that minimise the mean squared error + ridge * weights^2.
+
+        The first of them may be `held` at given values.
+        """
+        held = self.cross[:0].T if held is None else held
+        k = held.shape[1]
+        rest = self.cross[k:] - self.gram[k:, :k] @ held.T
+        return np.hstack([held, np.linalg.solve(self._damped(ridge)[k:, k:], rest).T])
 
     def mean_square(self, theta: Floats) -> Floats:
         """Each output's mean squared error with the coefficients `theta`."""
@@ -95,12 +101,16 @@ class NormalEquations:
 
         Shapes: (sizes, outputs, regressors), padded with zeros, and (sizes, outputs).
         """
-        whiten = np.linalg.inv(np.linalg.cholesky(self._damped(ridge)))
+        whiten = self.whitener(ridge)
         gains = whiten @ self.cross
-        thetas = np.cumsum(gains[:, :, None] * np.tril(whiten)[:, None, :], axis=0)
+        thetas = np.cumsum(gains[:, :, None] * whiten[:, None, :], axis=0)
         penalties = ridge * np.square(thetas).sum(axis=2)
         return thetas, np.maximum(self.power - np.cumsum(gains**2, axis=0) - penalties, 0)
 
-    def _damped(self, ridge: float | Floats) -> Floats:
+    def whitener(self, ridge: float) -> Floats:
+        """The triangular matrix that makes the regressors orthonormal, in their order."""
+        return np.tril(np.linalg.inv(np.linalg.cholesky(self._damped(ridge))))
+
+    def _damped(self, ridge: float) -> Floats:
         floor = LEAST_RIDGE * self.gram.diagonal() + np.finfo(float).tiny
         return self.gram + np.diag(np.maximum(ridge, floor))
