@@ -10,7 +10,9 @@ from .text import Text
 
 __all__ = ["is_capture", "read_capture"]
 
-_BOARD_LINE = re.compile(r"\s*(\d\d:\d\d:\d\d\.\d+ ->|[>{]|[^\W\d][\w .]*[:=]\s*[-+.\d])")
+_BOARD_LINE = re.compile(
+    r"\s*(\d\d:\d\d:\d\d\.\d+ ->|[>{]|[^\W\d][\w.]*( [^\W\d]\w*)* ?[:=]\s*[-+.\d])"
+)
 
 
 def is_capture(lines: Sequence[str]) -> bool:

@@ -1,12 +1,13 @@
 """Delimited text. The first lines show the layout, and pandas reads the rest."""
 
 import csv
+import io
 import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
-from typing import Any
+from itertools import zip_longest
+from typing import IO, Any
 
 import numpy as np
 
@@ -25,7 +26,8 @@ NO_SEPARATOR = "\x1f"
 def read_delimited(text: Text, decimal: str | None) -> Table | None:
     """The table in `text`, or None if its first lines hold none."""
     lines = text.first_lines
-    sample = [line for line in lines if line.strip()][-100:][::4]
+    sample = [line for line in lines if line.strip()][-100:]
+    sample = sample[:: len(sample) // 24 + 1]
     separator = _separator(lines, sample, decimal)
     rows = [next(_rows([line], separator)) for line in lines]
     layout = find_layout(rows)
@@ -89,19 +91,27 @@ def _regular_columns(
     """The columns, or None if some row has more cells than the first."""
     import pandas as pd
 
-    lines = text.first_lines
-    if any(line.count('"') % 2 for line in lines) or layout.width == 1:
+    if layout.width == 1:
         return None
     options: dict[str, Any] = {}
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
         options["float_precision"] = "round_trip"  # later versions always round correctly
-    quoted = any('"' in line for line in islice(lines, layout.start, None))
-    text.file.seek(0)
-    name = getattr(text.file, "name", None)  # given a path, pandas reads with several threads
+    above, below = text.first_lines[: layout.start], text.first_lines[layout.start :]
+    quoted = any('"' in line for line in below)
+    if quoted and any(line.count('"') % 2 for line in above + below):
+        return None
+    source: str | IO[Any]
+    if re.search("\r[^\n]", text.head):  # pandas miscounts lines that end in a bare CR
+        source = io.StringIO("\n".join(text.lines()))
+    elif hasattr(text.file, "name"):  # given a path, it reads with several threads
+        source = os.path.abspath(text.file.name)
+    else:
+        source = text.file
+        source.seek(0)
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                os.path.abspath(name) if name else text.file,
+                source,
                 sep=r"\s+" if separator == " " else separator,
                 header=None,
                 skiprows=layout.start,
@@ -115,12 +125,12 @@ def _regular_columns(
             )
     except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
-    return [frame[k].to_numpy() for k in frame]
+    return [frame[k].to_numpy() for k in frame] if frame.shape[1] <= layout.width else None
 
 
 def _ragged_columns(lines: Sequence[str], layout: Layout, separator: str) -> list[Cells]:
     """The columns, row by row. Lines that ran together are missing samples."""
-    width = max(layout.width, len(layout.titles))
+    width = layout.width
     # In a single column an empty line is an empty cell, unless every line end was doubled.
     keep_empty = width == 1 and 3 * lines.count("") < len(lines)
     rows = [
@@ -134,7 +144,13 @@ def _ragged_columns(lines: Sequence[str], layout: Layout, separator: str) -> lis
 def _is_cut(last: Row, earlier: Sequence[Row], layout: Layout) -> bool:
     """Whether a last line that has no line end stops before any earlier sample does."""
     k = layout.filled[-1]
-    lengths = [len(row[k].strip()) for row in earlier if k < len(row) and is_value(row[k])]
-    if not is_value(last[0]) or len(lengths) < 20:
+    cells = [row[k].strip() for row in earlier if k < len(row) and is_value(row[k])]
+    if not is_value(last[0]) or len(cells) < 20 or len(last) > k + 1:
         return False
-    return len(last) <= k or (len(last) == k + 1 and len(last[k].strip()) < min(lengths))
+    return len(last) <= k or any(
+        size(last[k].strip()) < min(map(size, cells)) for size in (len, _decimals)
+    )
+
+
+def _decimals(cell: str) -> int:
+    return len(cell.replace(",", ".").partition(".")[2])

@@ -8,6 +8,8 @@ import os
 import re
 import sys
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, BinaryIO
 
 from rbfedge.runtime import RbfEdgeError
@@ -21,21 +23,23 @@ from .workbook import read_workbook
 
 __all__ = ["read_table"]
 
+_ZIP = b"PK\3\4"
 _HDF5 = b"\x89HDF\r\n"
+# A list of rows, or an object that holds a long list. JSON lines are a capture.
+_JSON_DOCUMENT = re.compile(r"\s*(\[\s*[\[{]|\{[^\[}]*\[[^\]]{100})")
 _TRUSTED_BYTES = 64 << 20  # this much is unpacked without measuring the rest first
 
 
-def read_table(path: str | os.PathLike[str], sheet: str | int | None, decimal: str | None) -> Table:
+def read_table(path: str, sheet: str | int | None, decimal: str | None) -> Table:
     """The columns of a file in any known format. The path "-" is the standard input."""
-    try:
-        with _opened(path) as file:
-            table = _read(file, sheet, decimal)
-    except (RbfEdgeError, MemoryError):
-        raise
-    except Exception as error:  # each library has its own errors for a damaged file
-        if isinstance(error, OSError) and error.filename:
-            raise RbfEdgeError(f"cannot open it: {error.strerror}") from None
-        raise RbfEdgeError(f"it is damaged or incomplete ({error}); save it again") from error
+    with _library_errors():
+        stored = _opened(path)
+    with stored:
+        with _library_errors():
+            file = _unpacked(stored)
+            table = _read_binary(file, sheet, decimal)
+        if table is None:
+            table = _read_text(Text(file), decimal)
     if not len(table):
         raise RbfEdgeError(
             "it holds no rows of numbers; give delimited text, a terminal capture, a spreadsheet, "
@@ -44,7 +48,20 @@ def read_table(path: str | os.PathLike[str], sheet: str | int | None, decimal: s
     return table
 
 
-def _opened(path: str | os.PathLike[str]) -> BinaryIO:
+@contextmanager
+def _library_errors() -> Iterator[None]:
+    """Each library has its own errors for a damaged file."""
+    try:
+        yield
+    except (RbfEdgeError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise RbfEdgeError(f"cannot open it: {error.strerror}") from None
+        raise RbfEdgeError(f"it is damaged or incomplete ({error}); save it again") from error
+
+
+def _opened(path: str) -> BinaryIO:
     if os.path.isfile(path):
         limits.check_bytes(os.path.getsize(path))
         return open(path, "rb")
@@ -59,10 +76,9 @@ def _opened(path: str | os.PathLike[str]) -> BinaryIO:
     return data
 
 
-def _read(file: BinaryIO, sheet: str | int | None, decimal: str | None) -> Table:
-    file = _unpacked(file)
+def _read_binary(file: BinaryIO, sheet: str | int | None, decimal: str | None) -> Table | None:
     magic = file.read(520)
-    members = _members(file) if magic.startswith(b"PK\3\4") else []
+    members = _members(file) if magic.startswith(_ZIP) else []
     file.seek(0)
     if magic.startswith(b"\x93NUMPY") or (members and members[0].endswith(".npy")):
         return arrays.read_numpy(file)
@@ -78,29 +94,21 @@ def _read(file: BinaryIO, sheet: str | int | None, decimal: str | None) -> Table
         return arrays.read_parquet(file)
     if re.match(rb"\x80[\2-\5]", magic):
         raise RbfEdgeError("it is a pickle, which can run code; save it as CSV or Parquet")
+    return None
 
-    text = Text(file)
-    if re.match(r'\s*(\[\s*[\[{]|\{\s*("[^"]*":[^\[\n]*\s*)*"[^"]*":\s*\[[^\]]{100})', text.head):
-        return arrays.read_json(text.read())
+
+def _read_text(text: Text, decimal: str | None) -> Table:
+    if _JSON_DOCUMENT.match(text.head):
+        with _library_errors():
+            return arrays.read_json(text.read())
     table = None if is_capture(text.first_lines) else read_delimited(text, decimal)
     return table or read_capture(text)
 
 
 def _unpacked(file: BinaryIO) -> BinaryIO:
     """The content of a compressed file or a one-file archive; any other file as it is."""
-    magic = file.read(6)
-    members = _members(file) if magic.startswith(b"PK\3\4") else []
-    file.seek(0)
-    packed: IO[bytes] | gzip.GzipFile
-    if magic.startswith(b"\x1f\x8b"):
-        packed = gzip.GzipFile(fileobj=file)
-    elif re.match(rb"BZh\d1A", magic):
-        packed = bz2.BZ2File(file)
-    elif magic == b"\xfd7zXZ\0":
-        packed = lzma.LZMAFile(file)
-    elif len(members) == 1 and not members[0].endswith(".npy"):
-        packed = zipfile.ZipFile(file).open(members[0])
-    else:
+    packed = _unpacker(file)
+    if packed is None:
         return file
     with packed:
         data = packed.read(min(_TRUSTED_BYTES, limits.MAX_BYTES))
@@ -109,6 +117,21 @@ def _unpacked(file: BinaryIO) -> BinaryIO:
             packed.seek(0)
             data = packed.read()
     return io.BytesIO(data)
+
+
+def _unpacker(file: BinaryIO) -> IO[bytes] | gzip.GzipFile | None:
+    magic = file.read(6)
+    members = _members(file) if magic.startswith(_ZIP) else []
+    file.seek(0)
+    if magic.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=file)
+    if re.match(rb"BZh\d1A", magic):
+        return bz2.BZ2File(file)
+    if magic == b"\xfd7zXZ\0":
+        return lzma.LZMAFile(file)
+    if len(members) == 1 and not members[0].endswith(".npy"):
+        return zipfile.ZipFile(file).open(members[0])
+    return None
 
 
 def _members(file: BinaryIO) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from statistics import mode
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class Layout:
     labview: bool
 
     def table(self, cells: list[Cells], decimal: str | None, notes: Sequence[str] = ()) -> Table:
-        """The table in `cells`, the columns from `start` on, without the rows that are no samples."""
+        """The table of `cells`, the columns from `start` on, less the rows that are no samples."""
         messages, others = self._foreign_rows(cells)
         if others:
             cells = [column.astype(object if column.dtype == object else float) for column in cells]
@@ -83,11 +83,12 @@ class Layout:
         if cells[0].dtype != object:
             return messages, others
         if self.labview:  # each segment repeats the header, some of whose rows hold numbers
-            return [], [i for i, cell in enumerate(cells[0]) if _MESSAGE.match(_text(cell) + " ")]
+            return [], [i for i, cell in enumerate(cells[0]) if _is_setting(_text(cell))]
         last = pd.Series(cells[min(self.filled[-1], len(cells) - 1)])
         end = len(last)
         unread = np.flatnonzero(pd.to_numeric(last, errors="coerce").isna())
-        for i in {*unread.tolist(), *range(max(end - 8, 0), end)}:
+        marked = [i for i, cell in enumerate(cells[0]) if type(cell) is str and cell < "&"]
+        for i in {*unread.tolist(), *marked, *range(max(end - 8, 0), end)}:
             row = [_text(column[i]) for column in cells]
             given = [row[k] for k in self.filled if k < len(row) and row[k]]
             if _COMMENT.match(row[0]):
@@ -105,7 +106,9 @@ def find_layout(rows: Sequence[Row]) -> Layout | None:
     body = [row for row in rows if any(map(is_value, row[:64]))]
     body = body[len(body) // 2 :]
     body = body[:: len(body) // 24 + 1]
-    columns = list(zip_longest(*body, fillvalue=""))
+    width = mode(map(len, body)) if body else 0
+    body = [row for row in body if len(row) == width]
+    columns = zip(*body, strict=True)
     filled = tuple(k for k, c in enumerate(columns) if 2 * sum(map(is_value, c)) >= len(body))
     if not filled:
         return None
@@ -118,28 +121,31 @@ def find_layout(rows: Sequence[Row]) -> Layout | None:
             and any(map(is_value, cells))
             and all(is_value(cell) or is_missing(cell) for cell in cells)
             and not _COMMENT.match(row[0])
-            and not (labview and _MESSAGE.match(row[0] + " "))
-            and not (labview and row[0] == "X0")
+            and not (labview and _is_setting(row[0]))
         )
 
     start = next((i for i, row in enumerate(rows) if is_sample(row)), None)
     if start is None:
         return None
     if _numbers_the_columns(rows[start], body):
-        return Layout(start + 1, len(columns), filled, (), (), None, labview)
+        return Layout(start + 1, width, filled, (), (), None, labview)
     # A sample with one bad cell is still a sample, and must not be taken for the header.
     while start and not labview and _is_damaged_sample(rows[start - 1], filled):
         start -= 1
     above = [row for row in rows[:start] if any(cell.strip() for cell in row)]
     titles, units = _header(above[-4:], filled, body)
     if not titles:  # a board that was already running prints its header when it restarts
-        later = (row for row in rows[start:] if len(row) == len(columns) > 1)
+        later = (row for row in rows[start:] if len(row) == width > 1)
         titles = next((row for row in later if _is_names(row)), ())
-    return Layout(start, len(columns), filled, titles, units, _period(above), labview)
+    return Layout(start, max(width, len(titles)), filled, titles, units, _period(above), labview)
 
 
 def _text(cell: object) -> str:
     return "" if cell is None or cell != cell else str(cell).strip()
+
+
+def _is_setting(first_cell: str) -> bool:
+    return first_cell[:1].isalpha() or first_cell.startswith("*")
 
 
 def _is_names(row: Row) -> bool:
@@ -182,7 +188,7 @@ def _header(above: Sequence[Row], filled: Sequence[int], body: Sequence[Row]) ->
     units: Row = ()
     while rows and is_units(rows[-1]) and any(len(cells(r)) >= len(filled) for r in rows[:-1]):
         units = rows.pop()
-    titles = max(reversed(rows), key=lambda row: len(cells(row)), default=())
+    titles = max(reversed(rows), key=lambda r: (len(cells(r)), len({*cells(r)}) > 1), default=())
     return (titles, units) if 2 * len(cells(titles)) >= len(filled) else ((), ())
 
 

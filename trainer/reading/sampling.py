@@ -66,7 +66,7 @@ def _coarse_spacing(steps: Floats) -> Spacing | None:
 
     Such stamps stay within one tick of a straight line, while uneven ones wander from it.
     """
-    size = min(_WINDOW, len(steps))
+    size = min(_WINDOW, max(len(steps) // 5, 8), len(steps))
 
     def windows(values: Floats) -> Floats:
         return values[: len(values) // size * size].reshape(-1, size)

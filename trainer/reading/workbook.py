@@ -19,7 +19,7 @@ def read_workbook(file: BinaryIO, sheet: str | int | None, decimal: str | None) 
     """The table on `sheet` (a name, or a position from 1), or on the only sheet that has one."""
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(file)
+    book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
     names = book.sheet_names
     if sheet is not None:
         named = [name for name in names if fold(name) == fold(str(sheet))]

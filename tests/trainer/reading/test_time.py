@@ -155,8 +155,16 @@ def test_decimation_averages_within_each_stretch(read):
 
 @pytest.mark.parametrize(
     "options",
-    [{"decimate": 0}, {"decimate": 2.5}, {"decimate": 500}, {"resample": -1}]
-    + [{"sample_time": np.nan}, {"time_unit": "weeks"}, {"decimal": ";"}, {"time": "clock"}],
+    [
+        {"decimate": 0},
+        {"decimate": 2.5},
+        {"decimate": 500},
+        {"resample": -1},
+        {"sample_time": np.nan},
+        {"time_unit": "weeks"},
+        {"decimal": ";"},
+        {"time": "clock"},
+    ],
 )
 def test_bad_options_are_refused(read, options):
     with pytest.raises(RbfEdgeError):
