@@ -27,7 +27,11 @@ if X86 and not MSVC:
 # Source file in cython_ext/ -> its builds, each with its compiler flags. "" keeps the plain name.
 ONCE = {"": []}
 MODULES = {
+    "clock": ONCE,
     "cpu": ONCE,
+    "frames": ONCE,
+    "lines": ONCE,
+    "rows": ONCE,
     "selection": INSTRUCTION_SETS,
     "stepper": INSTRUCTION_SETS,
 }

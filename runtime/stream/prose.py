@@ -1,0 +1,63 @@
+"""Telling a board's messages from samples that were damaged on the way.
+
+A message is skipped and the lags go on; after a damaged line they refill. Taking a sample for a
+message would shift the lags silently, so every doubt counts as damage.
+"""
+
+import re
+from collections.abc import Sequence
+
+from rbfedge.cython_ext.lines import split
+
+from .layout import LABELLED, Layout
+
+__all__ = ["Prose", "is_readable", "tells_of_boot"]
+
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.\d]* -?> |\[[-\d:. ]+\] ?)")
+_BOOT = re.compile(rb"(?i)^ets |^rst:|\b(re)?boot|\breset\b|\brestart")
+_COMMENT = re.compile(rb"(#|%|//)( |[A-Za-z]+ |$)|[-=*_#]{5,}[A-Za-z \-=*_#]*$")
+_SENTENCE = re.compile(r"""(?=.*[^\W\d]{2})[\[(<]?[^\W\d][\w\s.,:;!?'"()\[\]<>/=%+°-]*""")
+
+
+def is_readable(line: bytes) -> bool:
+    """Whether `line` is text, as it is not at a wrong baud rate."""
+    text = _COLOUR.sub(b"", line).decode(errors="replace").replace("\t", " ")
+    return text.isprintable() and "\N{REPLACEMENT CHARACTER}" not in text
+
+
+def tells_of_boot(line: bytes) -> bool:
+    """Whether `line` is what a board prints as it starts."""
+    return _BOOT.search(line) is not None
+
+
+class Prose:
+    """Judges the lines that do not fit `layout`, of which the columns `fields` are read."""
+
+    def __init__(self, layout: Layout, fields: Sequence[int]) -> None:
+        self._layout, self._several = layout, len(fields) > 1
+        if layout.separator == LABELLED:
+            labels = b"|".join(re.escape(layout.labels[i]) for i in fields)
+            self._piece = re.compile(rb"""(?<![A-Za-z])(%b)["']?\s*[:=]""" % labels)
+            self._tail = re.compile(rb"[:=]\s*[-+.\d]+\}?$")
+        else:
+            alone = layout.separator == b" " or len(layout.rows[0]) == 1
+            separator = re.escape(layout.separator)
+            self._piece = re.compile(rb"\d\s*%b\s*[-+.\d]" % separator)
+            self._tail = re.compile(rb"\d$" if alone else rb"%b\s*[-+.\d]+$" % separator)
+
+    def is_message(self, line: bytes) -> bool:
+        """Whether `line` is surely no sample, nor a piece of one."""
+        text = _STAMP.sub(b"", _COLOUR.sub(b"", line)).strip()
+        if not is_readable(text) or self._piece.search(text):
+            return False
+        if not text or _COMMENT.match(text):
+            return True
+        cells = split(text, self._layout.separator)
+        if self._layout.separator == LABELLED:
+            known = all(label in self._layout.labels for label, _ in cells)
+            if cells and (known or (self._several and text[:1] in b">{")):
+                return True  # other signals
+        elif self._layout.separator != b" " and 1 < len(cells) == len(self._layout.rows[0]):
+            return False
+        return not self._tail.search(text) and _SENTENCE.fullmatch(text.decode()) is not None

@@ -1,0 +1,182 @@
+"""Samples from lines of text: learn the layout, then let the scanner run."""
+
+import math
+from collections.abc import Callable
+
+from rbfedge.cython_ext.clock import GAP, REBOOT
+from rbfedge.cython_ext.lines import MAX_LINE, LineScanner
+
+from ..errors import RbfEdgeError
+from .columns import Choice, Request, choose
+from .layout import LABELLED, Layout, discover, header_of
+from .prose import Prose, is_readable, tells_of_boot
+
+__all__ = ["TextReader"]
+
+FIRST_LOOK = 32  # lines; then the reader looks again each time that their number doubles
+WINDOW = 512  # lines that are kept while the layout is unknown
+SURE = 3  # samples that settle a layout which no name confirms
+HOPELESS = 20  # samples without the wanted columns, after which a live source is given up
+_BOM = b"\xef\xbb\xbf"
+
+
+class TextReader:
+    """Feeds bytes to `scanner`, and deals with every line that the scanner hands back.
+
+    A `live` source may have been joined in the middle of a line. `mid_sample` says that it was
+    already talking then, so the first label to come need not be the first of its sample.
+    """
+
+    def __init__(self, request: Request, live: bool, notify: Callable[[str], None]) -> None:
+        self.scanner = LineScanner(self._other)
+        self.choice: Choice | None = None
+        self.mid_sample = False
+        self.text = self.damaged = self.unreadable = 0
+        self.last_refused = b""
+        self._request, self._live, self._notify = request, live, notify
+        self._layout: Layout | None = None
+        self._prose: Prose | None = None
+        self._header: tuple[str, ...] = ()
+        self._window: list[bytes] = []
+        self._fields: tuple[int, ...] = ()
+        self._skip = 0
+        self._other_line = self._collect  # what the next line that is no sample goes to
+
+    def feed(self, data: bytes) -> None:
+        """Read more bytes."""
+        self.scanner.feed(data)
+        if self._window:
+            self._settle()
+
+    def interrupt(self) -> None:
+        """The link broke, so the lines on both sides of the break may be cut."""
+        self.damaged += bool(self.scanner.cut())
+        self.scanner.mark(GAP)
+        if self._layout is None:
+            self._discard(len(self._window))
+        elif self._layout.separator != LABELLED:
+            self.scanner.configure(b",", (), ())
+            self._other_line = self._after_break
+
+    def finish(self) -> None:
+        """No more bytes will come. A file's last line needs no end, but a port's does."""
+        if line := self.scanner.cut():
+            if self._live:
+                self.damaged += 1
+            elif not self.scanner.offer(line):
+                self._other(line)
+        if self._window:
+            self._settle(final=True)
+        self._discard(len(self._window))
+        self.scanner.mark(0)
+
+    def _other(self, line: bytes) -> None:
+        self._other_line(line)
+
+    def _collect(self, line: bytes) -> None:
+        if self.scanner.lines == 1:
+            line, self._skip = line.removeprefix(_BOM), int(self._live)
+        self._window.append(line)
+        self.unreadable += not is_readable(line)
+        self.last_refused = line
+        size = len(self._window)
+        if size >= FIRST_LOOK and size & (size - 1) == 0:
+            self._settle()
+        if len(self._window) >= WINDOW:
+            self._discard(WINDOW // 2)
+
+    def _after_break(self, line: bytes) -> None:
+        self._configure()
+        self._judge(line)
+
+    def _judge(self, line: bytes) -> None:
+        assert self._prose is not None
+        if self._header and header_of(line, self._header):
+            # The board began again, maybe with its columns in another order.
+            self.scanner.configure(b",", (), ())
+            self.scanner.mark(REBOOT)
+            self._layout, self._other_line = None, self._collect
+            self._window.append(line)
+        elif len(line) <= MAX_LINE and tells_of_boot(line):
+            self.text += 1
+            self.scanner.mark(REBOOT)
+        elif len(line) <= MAX_LINE and self._prose.is_message(line):
+            self.text += 1
+        else:
+            self.damaged += 1
+            self.unreadable += not is_readable(line)
+            self.last_refused = line
+            self.scanner.mark(GAP)
+
+    def _discard(self, count: int) -> None:
+        """Count off lines that came before the layout did."""
+        cut = self._window[: min(self._skip, count)]
+        damaged = sum(not is_readable(line) for line in self._window[len(cut) : count])
+        damaged += sum(not (is_readable(line) and line[:1].isalpha()) for line in cut)
+        self.damaged += damaged
+        self.text += count - damaged
+        del self._window[:count]
+        self._skip = 0
+
+    def _settle(self, final: bool = False) -> None:
+        """Adopt a layout if the lines in the window show one, and read them by it."""
+        request = self._request
+        names = self._header or (() if request.columns else request.wanted)
+        layout = discover(self._window, names, self._skip)
+        if layout is None:
+            return
+        evidence = math.inf if final else len(layout.rows)
+        if self.choice and not request.wanted:  # after a new header, keep the same columns
+            request = request._replace(wanted=self.choice.names[self.choice.timed :])
+        try:
+            choice = choose(layout, request)
+        except RbfEdgeError as error:
+            if evidence >= HOPELESS:
+                raise
+            if self._live and evidence > SURE:
+                self._notify(str(error))
+            return
+        if evidence >= SURE or self._is_evident(layout, choice):
+            self._adopt(layout, choice)
+
+    def _is_evident(self, layout: Layout, choice: Choice) -> bool:
+        """Whether one sample is enough: it holds what the model reads, and no more is to come."""
+        if layout.separator == LABELLED:
+            return bool(self._request.wanted) and not (layout.spread or self.mid_sample)
+        return bool(self._request.wanted) and (choice.named or len(choice.fields) > 1)
+
+    def _adopt(self, layout: Layout, choice: Choice) -> None:
+        if self.choice and choice.timed != self.choice.timed:
+            raise RbfEdgeError("the time column came or went with a new header; start again")
+        if not choice.named and self._request.wanted:
+            self._notify(
+                f"no column has the model's names: reading {', '.join(choice.names)} in that order"
+            )
+        headed = layout.separator != LABELLED and choice.named and layout.labels
+        self._header = (
+            tuple(layout.names[i] for i in choice.fields[choice.timed :]) if headed else ()
+        )
+        self._layout, self.choice = layout, self.choice or choice
+        self._fields = choice.fields
+        self._prose = Prose(layout, choice.fields)
+        self._configure()
+        self._discard(layout.start)
+        lines, self._window = self._window, []
+        for line in lines:
+            if not self.scanner.offer(line):
+                self._other(line)
+
+    def _configure(self) -> None:
+        layout, fields = self._layout, self._fields
+        assert layout is not None
+        self._other_line = self._judge
+        if layout.separator != LABELLED:
+            places = [fields.index(i) if i in fields else -1 for i in range(len(layout.rows[0]))]
+            self.scanner.configure(layout.separator, (), places, decimal_comma=layout.decimal_comma)
+            return
+        order = sorted(fields)
+        if layout.spread and self.mid_sample:  # a sample is taken to open with its time or input
+            opener = order.index(fields[0])
+            order = order[opener:] + order[:opener]
+        labels, places = [layout.labels[i] for i in order], [fields.index(i) for i in order]
+        self.scanner.configure(LABELLED, labels, places, layout.spread)
