@@ -24,6 +24,9 @@ if X86 and not MSVC:
     INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
     INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
 
+# The core's loops are a few values long: as calls to memset and memmove they would be far slower.
+SHORT_LOOPS = [] if MSVC else ["-fno-builtin", "-fno-wrapv", "-fno-tree-vectorize"]
+
 # Source file in cython_ext/ -> its builds, each with its compiler flags. "" keeps the plain name.
 ONCE = {"": []}
 MODULES = {
@@ -33,7 +36,7 @@ MODULES = {
     "lines": ONCE,
     "rows": ONCE,
     "selection": INSTRUCTION_SETS,
-    "stepper": INSTRUCTION_SETS,
+    "stepper": {build: flags + SHORT_LOOPS for build, flags in INSTRUCTION_SETS.items()},
 }
 
 

@@ -10,6 +10,6 @@ typedef double rbf_value; /* a signal on the user's scale */
 #define rbf_read_value(place) (*(place))
 #define rbf_read_lane(place) RBF_LANE(place)
 
-RBF_INLINE int rbf_missing(rbf_value x) { return !(fabs(x) < INFINITY); }
+RBF_INLINE int rbf_missing(rbf_value x) { return x - x != 0; }
 
 #include "core/floating.h"

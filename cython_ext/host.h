@@ -48,7 +48,7 @@ typedef struct {
 #define RBF_ARRAY(type, name, length) type *name
 #define RBF_WORK(w) rbf_work *const w = (rbf_work *)&s->work
 #define RBF_TRACK_COPY(t) rbf_track *const t = rbf_copy_track((rbf_state *)s)
-#define RBF_RARE static
+#define RBF_RARE RBF_INLINE
 #define RBF_PUBLIC RBF_INLINE
 #define rbf_read_index(place) (*(place))
 

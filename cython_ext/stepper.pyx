@@ -1,6 +1,6 @@
 """The step core in double precision: one sample at a time, and over whole arrays."""
 
-from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from libc.math cimport NAN, fabs, isnan
 
 cdef extern from "double.h" nogil:
@@ -13,6 +13,12 @@ cdef extern from "host.h" nogil:
     void rbf_adapted_network(rbf_state *s, rbf_work *w)
     void rbf_update_units(rbf_state *s, rbf_work *w, double rate, double keep)
     void rbf_update_weights(rbf_state *s, rbf_work *w, const double *direction, double keep)
+
+cdef extern from "shapes.h" nogil:
+    ctypedef struct rbf_shape:
+        int (*step)(rbf_state *, const double *, const double *, double *) noexcept nogil
+        int (*forecast)(rbf_state *, int, const double *, const double *, double *) noexcept nogil
+    const rbf_shape *rbf_shape_of(const rbf_state *s)
 
 cdef enum:
     MAX_SIGNALS = 64
@@ -33,23 +39,33 @@ cdef inline void blank(double *values, Py_ssize_t count) noexcept nogil:
         values[k] = NAN
 
 
-cdef int step(rbf_state *s, const double *u, const double *y, double *y_hat) noexcept nogil:
-    cdef int status = rbf_step(s, u, y, y_hat)
-    if status & RBF_WARMING_UP:
-        blank(y_hat, s.model.OUTPUTS)
-    return status
-
-
-cdef int forecast(
-    rbf_state *s, int n, const double *future_u, const double *y_now, double *y_hat
-) noexcept nogil:
-    return rbf_forecast(s, n, future_u, y_now, y_hat)
-
-
 cdef class Stepper(Bound):
     """A bound model. Its array methods trust their caller for C-ordered doubles of right shape."""
 
     cdef readonly int _status
+    cdef const rbf_shape *shape
+
+    def __init__(self, sizes, tables):
+        super().__init__(sizes, tables)
+        self.shape = rbf_shape_of(&self.state)
+
+    cdef inline int advance(self, const double *u, const double *y, double *y_hat) noexcept nogil:
+        cdef int status = self.shape.step(&self.state, u, y, y_hat)
+        if status & RBF_WARMING_UP:
+            blank(y_hat, self.state.model.OUTPUTS)
+        return status
+
+    cdef inline void look_ahead(
+        self, int horizon, const double *future_u, double *path, double *out
+    ) noexcept nogil:
+        """Write the last row of a forecast to `out`."""
+        cdef int n_y = self.state.model.OUTPUTS, r
+        if self.state.track.seen < self.state.model.WARMUP:
+            blank(out, n_y)
+        else:
+            self.shape.forecast(&self.state, horizon, future_u, NULL, path)
+            for r in range(n_y):
+                out[r] = path[(horizon - 1) * n_y + r]
 
     def step(self, u, y):
         """Predict `y` without seeing it, then learn from it and move the lags on.
@@ -60,7 +76,7 @@ cdef class Stepper(Bound):
         cdef double[MAX_SIGNALS] inputs, outputs, predicted
         self.read(u, inputs, self.state.model.INPUTS, "inputs")
         cdef bint scalar = self.read(y, outputs, self.state.model.OUTPUTS, "outputs")
-        self._status = step(&self.state, inputs, outputs, predicted)
+        self._status = self.advance(inputs, outputs, predicted)
         return self.result(predicted, scalar)
 
     def predict(self, u=None):
@@ -70,7 +86,7 @@ cdef class Stepper(Bound):
         """
         cdef double[MAX_SIGNALS] inputs, predicted
         self.read(u, inputs, self.state.model.INPUTS, "inputs")
-        if forecast(&self.state, 1, inputs, NULL, predicted) & RBF_WARMING_UP:
+        if self.shape.forecast(&self.state, 1, inputs, NULL, predicted) & RBF_WARMING_UP:
             blank(predicted, self.state.model.OUTPUTS)
         return self.result(predicted, self.state.model.OUTPUTS == 1)
 
@@ -93,50 +109,45 @@ cdef class Stepper(Bound):
         if self.state.track.seen + (y_now is not None) < self.state.model.WARMUP:
             blank(doubles(predicted), shape[0] * count)
         else:
-            forecast(&self.state, shape[0], doubles(future_u), now, doubles(predicted))
+            self.shape.forecast(&self.state, shape[0], doubles(future_u), now, doubles(predicted))
         return predicted
 
     cdef bint is_plan(self, n, future_u) except -1:
         """Whether the arguments of a short forecast can be used as they are."""
         if type(n) is not int or not 0 <= n <= 100_000:
             return False
+        cdef Py_ssize_t rows = n
         return future_u is None or (
-            is_doubles(future_u, n * self.state.model.INPUTS)
+            cnp.PyArray_CheckExact(future_u)
+            and cnp.PyArray_TYPE(future_u) == cnp.NPY_DOUBLE
+            and cnp.PyArray_ISCARRAY_RO(future_u)
             and cnp.PyArray_NDIM(future_u) in (1, 2)
-            and cnp.PyArray_DIM(future_u, 0) == n
+            and cnp.PyArray_DIM(future_u, 0) == rows
+            and cnp.PyArray_SIZE(future_u) == rows * self.state.model.INPUTS
         )
 
     cdef inline bint read(self, value, double *out, int count, str what) except -1:
         """Copy one sample of some signals to `out`. Returns whether it was a bare number."""
         cdef int i
-        if count == 1 and PyFloat_Check(value):
+        if count == 1 and PyFloat_CheckExact(value):
             out[0] = PyFloat_AS_DOUBLE(value)
             return True
-        if is_doubles(value, count):
-            for i in range(count):
-                out[i] = doubles(value)[i]
+        if cnp.PyArray_CheckExact(value) and read_array(<cnp.ndarray> value, out, count):
             return False
-        return self.read_any(value, out, count, what)
-
-    cdef bint read_any(self, value, double *out, int count, str what) except -1:
-        cdef int i
         if value is None:
             blank(out, count)
             return count == 1
         try:
-            if count == 1 and (type(value) is int or is_real_scalar(value)):
-                out[0] = value
-                return True
             if type(value) in (list, tuple) and len(value) == count:
                 for i in range(count):
                     out[i] = value[i]
                 return False
-            if cnp.PyArray_CheckExact(value) and cnp.PyArray_ISNUMBER(value):
-                if not cnp.PyArray_ISCOMPLEX(value) and cnp.PyArray_SIZE(value) == count:
-                    return self.read(value.astype(np.float64, "C"), out, count, what)
+            if count == 1 and isinstance(value, (float, int, cnp.floating, cnp.integer)):
+                out[0] = value
+                return True
         except (TypeError, OverflowError):
             pass
-        self.read(self._checked_sample(value, count, what), out, count, what)
+        read_array(self._checked_sample(value, count, what), out, count)
         return np.ndim(value) == 0
 
     cdef inline object result(self, const double *values, bint scalar):
@@ -186,9 +197,9 @@ cdef class Stepper(Bound):
         cdef double *path = doubles(scratch)
         with nogil:
             for t in range(rows):
-                flags[t] = step(s, inputs + t * n_u, outputs + t * n_y, out + t * n_y)
+                flags[t] = self.advance(inputs + t * n_u, outputs + t * n_y, out + t * n_y)
                 if horizon:
-                    last_of_forecast(s, horizon, NULL, path, out_ahead + t * n_y)
+                    self.look_ahead(horizon, NULL, path, out_ahead + t * n_y)
         if rows:
             self._status = flags[rows - 1]
         return predicted, ahead, status
@@ -206,8 +217,8 @@ cdef class Stepper(Bound):
         with nogil:
             for t in range(rows - horizon + 1):
                 if horizon > 1:
-                    last_of_forecast(s, horizon, inputs + t * n_u, path, out + t * n_y)
-                step(s, inputs + t * n_u, outputs + t * n_y, path if horizon > 1 else out + t * n_y)
+                    self.look_ahead(horizon, inputs + t * n_u, path, out + t * n_y)
+                self.advance(inputs + t * n_u, outputs + t * n_y, path if horizon > 1 else out + t * n_y)
 
     def _free_run(self, u, predicted):
         """Write the forecast over all rows of `u`, even if the lags are not full."""
@@ -215,7 +226,7 @@ cdef class Stepper(Bound):
         cdef double *inputs = doubles(u)
         cdef double *out = doubles(predicted)
         with nogil:
-            forecast(&self.state, rows, inputs, NULL, out)
+            self.shape.forecast(&self.state, rows, inputs, NULL, out)
 
     def _regressors(self, u, y):
         """Step through all rows. Returns each row's psi, and each twin's error less the model's."""
@@ -225,7 +236,7 @@ cdef class Stepper(Bound):
         cdef double[MAX_SIGNALS] predicted
         psi, apart = new_rows(rows, s.model.REGRESSORS), new_rows(rows, s.model.TWIN_ROWS)
         for t in range(rows):
-            step(s, doubles(u) + t * n_u, doubles(y) + t * n_y, predicted)
+            self.advance(doubles(u) + t * n_u, doubles(y) + t * n_y, predicted)
             memcpy(doubles(psi) + t * s.model.REGRESSORS, s.work.psi, 8 * s.model.REGRESSORS)
             for k in range(s.model.TWIN_ROWS):
                 doubles(apart)[t * s.model.TWIN_ROWS + k] = s.work.trained[k] - s.work.error[k % n_y]
@@ -255,31 +266,27 @@ cdef class Stepper(Bound):
         return total
 
 
-cdef inline void last_of_forecast(
-    rbf_state *s, int horizon, const double *future_u, double *path, double *out
-) noexcept nogil:
-    cdef int n_y = s.model.OUTPUTS, r
-    if s.track.seen < s.model.WARMUP:
-        blank(out, n_y)
-    else:
-        forecast(s, horizon, future_u, NULL, path)
-        for r in range(n_y):
-            out[r] = path[(horizon - 1) * n_y + r]
-
-
-cdef inline bint is_doubles(value, Py_ssize_t size) noexcept:
-    return (
-        cnp.PyArray_CheckExact(value)
-        and cnp.PyArray_TYPE(value) == cnp.NPY_DOUBLE
-        and cnp.PyArray_ISCARRAY_RO(value)
-        and (
-            cnp.PyArray_DIM(value, 0) if cnp.PyArray_NDIM(value) == 1 else cnp.PyArray_SIZE(value)
-        ) == size
-    )
-
-
-cdef inline bint is_real_scalar(value) noexcept:
-    return isinstance(value, (cnp.floating, cnp.integer))
+cdef inline bint read_array(cnp.ndarray array, double *out, int count) noexcept:
+    """Copy a vector of `count` numbers of a common type to `out`, if that is what it is."""
+    if cnp.PyArray_NDIM(array) != 1 or cnp.PyArray_DIM(array, 0) != count:
+        return False
+    if not cnp.PyArray_ISBEHAVED_RO(array):
+        return False
+    cdef int kind = cnp.PyArray_TYPE(array), i
+    cdef char *item
+    for i in range(count):
+        item = cnp.PyArray_BYTES(array) + i * cnp.PyArray_STRIDE(array, 0)
+        if kind == cnp.NPY_DOUBLE:
+            out[i] = (<double *> item)[0]
+        elif kind == cnp.NPY_FLOAT:
+            out[i] = (<float *> item)[0]
+        elif kind == cnp.NPY_LONG:
+            out[i] = (<long *> item)[0]
+        elif kind == cnp.NPY_INT:
+            out[i] = (<int *> item)[0]
+        else:
+            return False
+    return True
 
 
 def track_margins(ahead, y, pending, Py_ssize_t seen, margin):

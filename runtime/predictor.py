@@ -141,7 +141,7 @@ class Predictor(Stepper):
         if isinstance(value, str | bytes):
             raise RbfEdgeError(f"the {what} are text; convert them to numbers first")
         sample = as_columns(value if np.iterable(value) else [value], what)
-        return as_columns(sample.reshape(1, -1), what, count)
+        return as_columns(sample.reshape(1, -1), what, count)[0]
 
     def _checked_plan(self, n: Any, future_u: Any) -> tuple[int, Floats | None]:
         n = checked_count("n", n, 0, MAX_FORECAST)
