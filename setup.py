@@ -35,6 +35,7 @@ MODULES = {
     "frames": ONCE,
     "lines": ONCE,
     "rows": ONCE,
+    "differences": ONCE,
     "selection": INSTRUCTION_SETS,
     "stepper": {build: flags + SHORT_LOOPS for build, flags in INSTRUCTION_SETS.items()},
 }

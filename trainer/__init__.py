@@ -3,5 +3,6 @@
 from .fitting import fit
 from .reading import read_record
 from .record import Record
+from .validation import Evaluation, evaluate
 
-__all__ = ["Record", "fit", "read_record"]
+__all__ = ["Evaluation", "Record", "evaluate", "fit", "read_record"]

@@ -8,7 +8,7 @@ from rbfedge.runtime.arrays import Floats
 
 from .lags import Rows
 
-__all__ = ["k_means", "sample"]
+__all__ = ["k_means", "sample", "spread"]
 
 POINTS_PER_CENTRE = 100
 MOST_POINTS = 20_000
@@ -22,20 +22,23 @@ def sample(rows: Rows, most: int, rng: np.random.Generator) -> Rows:
 def k_means(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """`count` centres of `points` (N, taps), or every distinct point if there are fewer.
 
-    Lloyd's iterations from the seeding of Arthur and Vassilvitskii, on a sample of the points.
+    Lloyd's iterations from `spread`, on a sample of the points.
     """
     from scipy.cluster.vq import kmeans2
 
-    most = min(POINTS_PER_CENTRE * count, MOST_POINTS)
-    points = points[sample(np.arange(len(points)), most, rng)]
-    seeds = _seeds(points, count, rng)
+    points = _thinned(points, count, rng)
+    seeds = spread(points, count, rng)
     with warnings.catch_warnings(action="ignore"):  # an emptied cluster keeps its centre
         centres, _ = kmeans2(points, seeds, iter=10, minit="matrix", check_finite=False)
     return np.asarray(centres, dtype=np.float64)
 
 
-def _seeds(points: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """SciPy's own seeding takes time in proportion to the square of `count`."""
+def spread(points: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Up to `count` distinct points, drawn to lie far apart (Arthur and Vassilvitskii, 2007).
+
+    SciPy's version takes time in proportion to the square of `count`.
+    """
+    points = _thinned(points, count, rng)
     columns = np.ascontiguousarray(points.T)
     chosen = [int(rng.integers(len(points)))]
     nearest = np.full(len(points), np.inf)
@@ -47,3 +50,7 @@ def _seeds(points: Floats, count: int, rng: np.random.Generator) -> Floats:
             break
         chosen.append(int(odds.searchsorted(rng.random() * odds[-1], side="right")))
     return points[chosen]
+
+
+def _thinned(points: Floats, count: int, rng: np.random.Generator) -> Floats:
+    return points[sample(np.arange(len(points)), min(POINTS_PER_CENTRE * count, MOST_POINTS), rng)]

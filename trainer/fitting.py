@@ -10,6 +10,7 @@ import numpy as np
 
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal, __version__
 
+from .calibration import calibrate
 from .intake import as_records, common_sample_time, describe_signals
 from .lags import Lags, lags_per_signal
 from .noise import MAX_DEGREE, MAX_TERMS, NoiseModel, add_noise_model
@@ -19,7 +20,7 @@ from .record import Run
 __all__ = ["DEFAULT_METHOD", "METHODS", "fit", "method_options"]
 
 # The module of each name holds the trainer `fit_<name>`, and is imported when it is needed.
-METHODS = ("multiscale", "linear")
+METHODS = ("multiscale", "gradient", "linear")
 DEFAULT_METHOD = "multiscale"
 
 
@@ -90,7 +91,7 @@ def fit(
         provenance=provenance | dict(model.provenance),
         note=note,
     )
-    return model
+    return calibrate(model, runs)
 
 
 def method_options(method: str) -> dict[str, Any]:
