@@ -28,7 +28,7 @@ MAX_RESTARTS = 1000
 MAX_VALUES = 25_000_000  # rows times taps; a longer record is sampled
 BATCHES = 16  # the parts of an epoch, which change places from one epoch to the next
 DIVERGED = 100.0  # a mean squared error, where predicting the mean gives 1
-STALL = 5  # epochs without a better model before the rate is halved
+STALL = 10  # epochs without a better model before the rate is halved
 
 
 def fit_gradient(
@@ -43,9 +43,9 @@ def fit_gradient(
     units: int = 20,
     variant: str = "full",
     epochs: int = 200,
-    rate: float = 0.05,
+    rate: float = 0.25,
     restarts: int = 1,
-    patience: int = 30,
+    patience: int = 40,
     shuffle: bool = True,
     gradients: str = "analytic",
 ) -> Model:
@@ -100,7 +100,7 @@ def fit_gradient(
         results.append(
             _descend(_initial(blank, data, units, variant, rng), data, schedule, rng, report)
         )
-    return min(results, key=lambda model: min(model.provenance["descent"]["errors"]))
+    return min(results, key=lambda model: min(model.provenance["epoch_errors"]))
 
 
 @dataclass(frozen=True)
@@ -164,9 +164,11 @@ def _initial(
         raise RbfEdgeError(
             f"the taps take only {len(centres)} different values; ask for no more units than that"
         )
+    # Widths that learn start wide, since a unit that the data does not reach has no gradient.
+    width = _common_width(centres) * (2 if variant == "full" else 1)
     return blank.replace(
         centres=centres,
-        widths=np.full(centres.shape, _common_width(centres)),
+        widths=np.full(centres.shape, width),
         weights=rng.normal(0, 0.1, (len(blank.outputs), units)),
     )
 
@@ -202,8 +204,8 @@ def _descend(
             break
         elif (epoch - best_epoch) % STALL == 0:
             descent.rate /= 2
-    facts = {"errors": errors, "best_epoch": best_epoch, "rate": descent.rate, "divergences": cuts}
-    return best.replace(provenance={"descent": facts})
+    facts = {"best_epoch": best_epoch, "rate": descent.rate, "divergences": cuts}
+    return best.replace(provenance={"descent": facts, "epoch_errors": errors})
 
 
 def _epoch(

@@ -98,12 +98,10 @@ def _names(given: Any, columns: Floats, expected: Names, letter: str) -> Names:
 
 
 def _aligned(record: Record, inputs: Names, outputs: Names, owner: str) -> Record:
-    if (record.input_names, record.output_names) == (inputs, outputs):
+    found = record.input_names, record.output_names
+    if found == (inputs, outputs):
         return record
-    if (sorted(record.input_names), sorted(record.output_names)) != (
-        sorted(inputs),
-        sorted(outputs),
-    ):
+    if list(map(sorted, found)) != [sorted(inputs), sorted(outputs)]:
         raise RbfEdgeError(
             f"{record.source or 'a record'} has {list(record.input_names)} -> "
             f"{list(record.output_names)} but {owner} has {list(inputs)} -> {list(outputs)}; "

@@ -107,6 +107,10 @@ class NormalEquations:
         penalties = ridge * np.square(thetas).sum(axis=2)
         return thetas, np.maximum(self.power - np.cumsum(gains**2, axis=0) - penalties, 0)
 
+    def error_to_signal(self, ridge: float = 0.0) -> Floats:
+        """The share of the outputs' power that the first 1, 2, ... regressors leave."""
+        return np.asarray(self.nested(ridge)[1].sum(axis=1) / self.power.sum())
+
     def whitener(self, ridge: float) -> Floats:
         """The triangular matrix that makes the regressors orthonormal, in their order."""
         return np.tril(np.linalg.inv(np.linalg.cholesky(self._damped(ridge))))

@@ -92,22 +92,22 @@ def fit_multiscale(
     search = _Search(blank, grid, table, ridge, progress)
 
     if units is not None:
-        model, sizing = search.select(rows, units), {}
+        model = search.select(rows, units)
         if model.units < units:
             raise RbfEdgeError(
                 f"only {model.units} of the {len(grid)} candidates are independent on this data; "
                 f"ask for fewer units than {units}, or for more centres"
             )
     elif stop == "gcv":
-        model, sizing = gcv_size(search.select(rows, most), table, ridge, rho)
+        model = gcv_size(search.select(rows, most), table, ridge, rho)
     else:
         fitted, held = table.split()
         path = search.select(sample(fitted, SELECTION_ROWS, rng), most)
-        model, sizing = held_back_size(path, table, ridge, fitted, held)
+        model = held_back_size(path, table, ridge, fitted, held)
 
     equations = NormalEquations.of(model, table, table.rows)
     found = {"candidates": len(grid), "ridge": ridge, "selection": _ratios(equations, ridge)}
-    return model.replace(weights=equations.solve(ridge), provenance=found | sizing)
+    return model.replace(weights=equations.solve(ridge), provenance={**model.provenance, **found})
 
 
 def error_reduction(model: Model, runs: Sequence[Run]) -> dict[str, list[float]]:
@@ -117,7 +117,7 @@ def error_reduction(model: Model, runs: Sequence[Run]) -> dict[str, list[float]]
 
 
 def _ratios(equations: NormalEquations, ridge: float) -> dict[str, list[float]]:
-    esr = equations.nested(ridge)[1].sum(axis=1) / equations.power.sum()
+    esr = equations.error_to_signal(ridge)
     return {
         "err": (-np.diff(esr, prepend=1)).tolist(),
         "serr": (1 - esr).tolist(),

@@ -32,7 +32,10 @@ MAX_ROUNDS = 30
 
 @dataclass(frozen=True)
 class NoiseModel:
-    """Each output's residual lags, the polynomial's degree, and its size (None to choose it)."""
+    """Each output's residual lags, the polynomial's degree, and its size.
+
+    Without a size, a linear model keeps every lag, and a higher degree the significant terms.
+    """
 
     lags: tuple[tuple[int, ...], ...]
     degree: int
@@ -126,17 +129,24 @@ def _select_terms(
     errors -= (errors @ basis.T) @ basis
 
     monomials = Monomials(v, first, noise.degree, basis)
-    most = noise.terms or min(count, DEFAULT_MOST_TERMS, len(rows) // 10)
-    left = np.square(errors).sum(axis=1)
-    # The best of `count` useless terms explains about this share (Foster and George, 1994).
-    by_chance = max(2 * math.log(count * len(left)), 4) / len(rows)
-    terms = []
-    for index, explained in forward_selection(monomials, errors, most, ridge * len(rows)):
-        if noise.terms is None and (explained <= by_chance * left).all():
-            break
-        left -= explained
-        terms.append(monomials.terms[index])
-    return terms
+    size = noise.terms or (count if noise.degree == 1 else None)
+    most = min(size or DEFAULT_MOST_TERMS, MAX_TERMS, len(rows) // 4)
+    steps = list(forward_selection(monomials, errors, most, ridge * len(rows)))
+    if size is None:
+        steps = steps[: _significant([explained for _, explained in steps], errors, count)]
+    return [monomials.terms[index] for index, _ in steps]
+
+
+def _significant(explained: list[Floats], errors: Floats, candidates: int) -> int:
+    """The number of terms by the risk inflation criterion (Foster and George, 1994).
+
+    Each term is charged what the best of so many useless candidates would explain by chance.
+    """
+    outputs, rows = errors.shape
+    left = np.square(errors).sum(axis=1) - np.cumsum([np.zeros(outputs), *explained], axis=0)
+    misfit = rows * np.log(np.maximum(left, np.finfo(float).tiny)).sum(axis=1)
+    charge = 2 * (math.log(candidates) + outputs - 1)
+    return int(np.argmin(misfit + charge * np.arange(len(misfit))))
 
 
 def _orthonormal(x: Floats, ridge: float) -> Floats:

@@ -1,6 +1,6 @@
 """How many of the selected units to keep."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,36 +9,54 @@ from rbfedge.runtime.arrays import Floats
 
 from .lags import Rows, TapTable
 from .least_squares import NormalEquations
+from .record import Run
 
 __all__ = ["gcv_size", "held_back_size"]
 
+STRETCHES, STRETCH_ROWS = 8, 2500  # the free run of a longer record is judged on these
 TOLERANCE = 1.02  # a smaller model is preferred while its error is within this factor of the least
 
 
-def gcv_size(
-    path: Model, table: TapTable, ridge: float, rho: float
-) -> tuple[Model, dict[str, Any]]:
+def gcv_size(path: Model, table: TapTable, ridge: float, rho: float) -> Model:
     """The first j units of `path` that minimise V(j) = (1 + 2 lambda j / N) ESR[j]."""
-    equations = NormalEquations.of(path, table, table.rows)
-    esr = equations.nested(ridge)[1].sum(axis=1) / equations.power.sum()
+    esr = NormalEquations.of(path, table, table.rows).error_to_signal(ridge)
     n, j = len(table.rows), np.arange(1, path.units + 1)
     score = (1 + 2 * max(1, rho * n) * j / n) * esr
-    return _sized(path, int(score.argmin()) + 1, "gcv", score)
+    return _sized(path, int(score.argmin()) + 1, score, "modified GCV")
 
 
-def held_back_size(
-    path: Model, table: TapTable, ridge: float, fitted: Rows, held: Rows
-) -> tuple[Model, dict[str, Any]]:
-    """The first units of `path` that do best on the `held` rows, with weights from `fitted`."""
-    thetas, _ = NormalEquations.of(path, table, fitted).nested(ridge)
-    unseen = NormalEquations.of(path, table, held)
-    score = np.sqrt([unseen.mean_square(theta).mean() for theta in thetas])
+def held_back_size(path: Model, table: TapTable, ridge: float, fitted: Rows, held: Rows) -> Model:
+    """The first units of `path` that both predict and simulate well.
+
+    The score is the geometric mean of two errors that the weights were not fitted to: one step
+    ahead on the `held` rows, with weights from the `fitted` rows, and the free run. One-step
+    error alone accepts models whose free run drifts off.
+    """
+    seen, unseen = (NormalEquations.of(path, table, rows) for rows in (fitted, held))
+    one_step = np.sqrt([unseen.mean_square(theta).mean() for theta in seen.nested(ridge)[0]])
+    runs = table.stretches(_some_stretches(table.rows))
+    thetas = NormalEquations.of(path, table, table.rows).nested(ridge)[0]
+    free_run = [_free_run_error(_first(path, w, j), runs) for j, w in enumerate(thetas, 1)]
+    score = np.sqrt(one_step * free_run)
     size = int(np.argmax(score <= TOLERANCE * score.min())) + 1
-    return _sized(path, size, "holdout", score)
+    return _sized(path, size, score, "held-back one-step and free-run RMSE / std, geometric mean")
 
 
-def _sized(path: Model, size: int, rule: str, score: Floats) -> tuple[Model, dict[str, Any]]:
-    return _first(path, path.weights, size), {"stopping": {"rule": rule, "score": score.tolist()}}
+def _some_stretches(rows: Rows) -> Rows:
+    if len(rows) <= STRETCHES * STRETCH_ROWS:
+        return rows
+    return np.concatenate([part[:STRETCH_ROWS] for part in np.array_split(rows, STRETCHES)])
+
+
+def _free_run_error(model: Model, runs: Sequence[Run]) -> float:
+    scales, given = [output.scale for output in model.outputs], max(model.warmup, 1)
+    errors = np.concatenate([model.simulate(u, y[:given]) - y for u, y in runs]) / scales
+    return float(np.sqrt(np.mean(errors**2)))
+
+
+def _sized(path: Model, size: int, score: Floats, measure: str) -> Model:
+    curve = {"units": list(range(1, path.units + 1)), "error": score.tolist(), "measure": measure}
+    return _first(path, path.weights, size).replace(provenance={"size_curve": curve})
 
 
 def _first(path: Model, weights: Floats, size: int) -> Model:
