@@ -1,0 +1,144 @@
+"""`fit` as a scikit-learn regressor."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from rbfedge.runtime import RbfEdgeError
+from rbfedge.runtime.arrays import Floats, as_columns
+
+from .fitting import DEFAULT_METHOD, fit
+from .intake import as_records
+from .lags import Lags
+from .options import check_choice
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "scikit-learn is not installed; run pip install 'rbfedge[sklearn]'"
+    ) from error
+
+__all__ = ["RbfRegressor"]
+
+MEMORY = 1000  # rows that lead in to a free run, beyond those that fill the lags
+LEAST_MEAN_RUN = 4  # an index that breaks more often than this has been shuffled
+
+
+class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A dynamic model with scikit-learn's interface.
+
+    `X` holds the plant's inputs and `y` its outputs, one row per sample and in time order; the
+    model takes its own lags. `predict` is a free run: it is never given the outputs that it is
+    scored on. Where a pandas index jumps, a new run begins.
+
+    Parameters
+    ----------
+    method, units, output_lags, input_lags, seed
+        As for `fit`. None leaves the choice to the method.
+    options
+        A dict of `fit`'s other options.
+    start : "continue" or "rest"
+        Whether `predict` goes on from the last row of training, as suits `TimeSeriesSplit`, or
+        from rest under the first input, as suits a separate experiment.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, to save, stream or export.
+    """
+
+    def __init__(
+        self,
+        method: str = DEFAULT_METHOD,
+        *,
+        units: int | None = None,
+        output_lags: Lags | None = None,
+        input_lags: Lags | None = None,
+        seed: int = 0,
+        options: Mapping[str, Any] | None = None,
+        start: str = "continue",
+    ) -> None:
+        self.method = method
+        self.units = units
+        self.output_lags = output_lags
+        self.input_lags = input_lags
+        self.seed = seed
+        self.options = options
+        self.start = start
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on the inputs `X` (N, inputs) and the outputs `y`. A NaN splits the record."""
+        check_choice("start", self.start, ("continue", "rest"))
+        self._inputs(X, reset=True)
+        if len(X) != len(y):
+            raise RbfEdgeError(
+                f"X has {len(X)} rows and y has {len(y)}; give both for every sample"
+            )
+        runs = _runs(y if hasattr(y, "iloc") else X)
+        records = [as_records(_take(X, rows), _take(y, rows))[0] for rows in runs]
+        sizes = {name: getattr(self, name) for name in ("units", "output_lags", "input_lags")}
+        chosen = {name: value for name, value in sizes.items() if value is not None}
+        options = {**(self.options or {}), **chosen}
+        self.model_ = fit(records, method=self.method, seed=self.seed, **options)
+
+        last = [run for record in records for run in record.runs()][-1]
+        self._tail = [part[-MEMORY - self.model_.warmup :].copy() for part in last]
+        self._flat = np.ndim(y) == 1
+        return self
+
+    def predict(self, X: Any, y0: Any = None) -> Floats:
+        """The free run under the inputs `X`. `y0`, the outputs of its first rows, starts it."""
+        check_is_fitted(self)
+        u = self._inputs(X, reset=False)
+        first, *later = (u[rows] for rows in _runs(X))
+        if y0 is not None:
+            opening = self.model_.simulate(first, as_columns(y0, "outputs"))
+        elif self.start == "continue":
+            opening = self._after(*self._tail, first)
+        else:
+            opening = self._from_rest(first)
+        y: Floats = np.concatenate([opening, *map(self._from_rest, later)])
+        return y[:, 0] if self._flat else y
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.multi_output = True
+        return tags
+
+    def _inputs(self, X: Any, reset: bool) -> Floats:
+        u: Floats = validate_data(
+            self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan", ensure_min_features=0
+        )
+        return u
+
+    def _after(self, past_u: Floats, past_y: Floats, u: Floats) -> Floats:
+        y: Floats = self.model_.simulate(np.vstack([past_u, u]), past_y)
+        return y[len(past_u) :]
+
+    def _from_rest(self, u: Floats) -> Floats:
+        """An integrating output has no level of rest, so it starts from where training ended."""
+        drifts = any(output.integrating for output in self.model_.outputs)
+        lead_in = np.repeat(u[:1], 1 if drifts else MEMORY, axis=0)
+        return self._after(lead_in, self._tail[1][-1:], u)
+
+
+def _take(values: Any, rows: slice) -> Any:
+    return values.iloc[rows] if hasattr(values, "iloc") else np.asarray(values)[rows]
+
+
+def _runs(table: Any) -> list[slice]:
+    """The stretches over which a pandas index of numbers or times moves evenly forward."""
+    if not hasattr(table, "iloc") or table.index.dtype.kind not in "iufmM" or len(table) < 2:
+        return [slice(None)]
+    steps = np.diff(table.index.values.astype(float))
+    breaks = np.flatnonzero((steps < 0) | (steps > 1.5 * np.median(steps))) + 1
+    if len(breaks) * LEAST_MEAN_RUN > len(table):
+        raise RbfEdgeError(
+            "the index shows rows out of order or unevenly spaced; split with TimeSeriesSplit "
+            "or shuffle=False, or reset the index if the rows are consecutive samples"
+        )
+    edges = [0, *breaks.tolist(), len(table)]
+    return list(map(slice, edges, edges[1:]))
