@@ -4,19 +4,21 @@ import re
 import unicodedata
 from functools import lru_cache
 
-__all__ = ["folded", "is_time", "name_key", "seconds_per_tick", "split_unit"]
+__all__ = ["folded", "is_time", "name_key", "seconds_in", "seconds_per_tick", "split_unit"]
 
-_BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
+_BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|[(\uff08]([^()]*)[)\uff09])")
 _SECONDS = {
     "ns": 1e-9,
-    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s", "usec", "micros"], 1e-6),
+    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s", "usec", "micros", "microseconds"], 1e-6),
     **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
-    **dict.fromkeys(["s", "sec", "secs", "seconds"], 1.0),
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
     **dict.fromkeys(["min", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hours"], 3600.0),
+    **dict.fromkeys(["h", "hr", "hours"], 3600.0),
+    **dict.fromkeys(["d", "days"], 86400.0),
 }
 _TIME = re.compile(
-    r"(?:time(?:stamp)?|t|datetime|elapsed|uptime|zeit|temps|tiempo)(?:[ _/]?(?P<unit>"
+    r"(?:time(?:stamp)?|t|datetime|elapsed|uptime|unixtime|epoch|zeit|temps|tiempo)"
+    r"(?:[ _/]?(?P<unit>"
     + "|".join(_SECONDS)
     + "))?|(?P<bare>ms|us|millis|micros|seconds)|sample|index|counter"
 )
@@ -46,7 +48,12 @@ def seconds_per_tick(label: str) -> float | None:
     """The unit of a time column, if its label tells."""
     name, unit = split_unit(label)
     match = _TIME.fullmatch(folded(name))
-    return _SECONDS.get(folded(unit) or (match and (match["unit"] or match["bare"])) or "")
+    return seconds_in(unit or (match and (match["unit"] or match["bare"])) or "")
+
+
+def seconds_in(unit: str) -> float | None:
+    """The length of a unit of time such as `ms`; None for any other unit."""
+    return _SECONDS.get(folded(unit))
 
 
 def folded(text: str) -> str:

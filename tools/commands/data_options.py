@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 
 from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.runtime.names import folded
 from rbfedge.runtime.text import printable
 from rbfedge.trainer.reading import DATE_ORDERS, DECIMAL_MARKS, TIME_UNITS, read_record
-from rbfedge.trainer.reading.table import fold
 from rbfedge.trainer.reading.timeline import duration, is_same_rate
 from rbfedge.trainer.record import Record
 
@@ -71,7 +71,7 @@ def _description(record: Record) -> list[str]:
 def _like(record: Record, first: Record) -> Record:
     """`record` under the names of `first`, if both are logs of the same signals at one rate."""
     mine, theirs = ((*r.input_names, "->", *r.output_names) for r in (record, first))
-    if list(map(fold, mine)) != list(map(fold, theirs)):
+    if list(map(folded, mine)) != list(map(folded, theirs)):
         raise RbfEdgeError(
             f"{record.source} has {' '.join(mine)} but {first.source} has {' '.join(theirs)}; "
             "name the columns that they share with --inputs and --outputs"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rbfedge.runtime import RbfEdgeError
+from rbfedge.runtime import RbfEdgeError, stream
 
 from .table import Table
 from .text import Text
@@ -24,10 +24,13 @@ def is_capture(lines: Sequence[str]) -> bool:
 
 def read_capture(text: Text) -> Table:
     """The samples in a capture; an empty table if there are none."""
-    from rbfedge.runtime import stream
-
     try:
         capture = stream.read_capture(text.read().encode())
     except RbfEdgeError:
         return Table(())
-    return Table.of(capture.names, list(capture.values.T))
+    skipped = {"lines of text": capture.counts.text, "damaged lines": capture.counts.damaged}
+    return Table.of(
+        capture.names if capture.named else (),
+        list(capture.values.T),
+        notes=tuple(f"skipped {what}: {count}" for what, count in skipped.items() if count),
+    )

@@ -10,29 +10,19 @@ import numpy as np
 
 from rbfedge.runtime import RbfEdgeError
 from rbfedge.runtime.arrays import Floats
+from rbfedge.runtime.names import folded, is_time, seconds_in, seconds_per_tick
 
 from .dates import DAY, is_stamp, stamps_to_seconds
 from .numbers import to_numbers
-from .table import Column, Table, fold
+from .table import Column, Table
 
 __all__ = ["TIME_UNITS", "Clock", "Kind", "find_clocks", "read_clock"]
 
-TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY}
+TIME_UNITS = ("ns", "us", "ms", "s", "min", "h", "d")
 
-_UNIT_WORDS = {
-    "ns": r"ns|nanos(ec(ond)?s?)?",
-    "us": r"[uμ]s(ec)?|micros(ec(ond)?s?)?",
-    "ms": r"ms(ec)?|millis(ec(ond)?s?)?",
-    "s": r"s|se[ck](ond|unde)?[sn]?",
-    "min": r"min(ute)?[sn]?",
-    "h": r"h|hrs?|hours?",
-    "d": r"d|days?",
-}
-_TIME_WORD = re.compile(
-    r"(date|run|up|unix)?time(stamp)?|stamp|date|datum|elapsed|epoch|zeit|temps|tiempo|tempo"
-    r"|millis|micros|sec(ond)?s|ticks"
+_PLAIN_NAME = re.compile(
+    r"[#iknstx]?|ts|id|idx|n[or]\.?|row|sample|counter|step|seq(uence)?|record"
 )
-_INDEX_NAME = re.compile(r"[#ikntx]?|ts|id|idx|no\.?|nr\.?|row|sample|step|seq(uence)?|record")
 _SAMPLE_ROWS = 2000
 
 
@@ -53,10 +43,12 @@ class Clock(NamedTuple):
     wrap: float
 
     def steps(self) -> Floats:
-        """The differences of the stamps, across wraps."""
+        """The differences of the stamps, across wraps, in seconds if the scale is known."""
         steps = np.diff(self.stamps)
         if self.wrap and steps.min() < 0:
             steps[steps < -self.wrap / 2] += self.wrap
+        if self.scale and self.scale != 1:
+            steps *= self.scale
         return steps
 
 
@@ -81,37 +73,35 @@ def read_clock(column: Column, table: Table, unit: str | None, date_order: str |
     numbers = to_numbers(column, table.decimal)
     if not numbers.is_signal:
         raise RbfEdgeError(f"column {column.label} holds no times; name another with --time")
-    unit = unit or _unit(numbers.unit) or _stated_unit(column) or _epoch_unit(numbers.values)
-    return Clock(numbers.values, TIME_UNITS[unit] if unit else None, 2.0**32)
+    scale = seconds_in(unit or numbers.unit) or _stated_scale(column)
+    return Clock(numbers.values, scale or _epoch_scale(numbers.values, column.name), 2.0**32)
 
 
 def _kind(column: Column, decimal: str | None, given: bool) -> Kind | None:
     if _holds_stamps(column):
         return Kind.DATES
-    words = _words(column.name)
-    named = any(map(_TIME_WORD.fullmatch, words)) or column.name == "t"
-    named |= bool(_stated_unit(column)) and (len(words) == 1 or words[:1] in (["t"], ["x"]))
-    named |= fold(column.name) == "x_value"
-    plain = _INDEX_NAME.fullmatch(fold(column.name)) is not None
-    leading = column.position == 1 and not given and not re.match(r"[uy]\d*$", fold(column.name))
-    if not (named or leading or (plain and (column.name or column.position == 1))):
+    name = folded(column.name)
+    plain = _PLAIN_NAME.fullmatch(name) is not None and column.name != "t"
+    called_time = is_time(column.title) and not plain
+    hinted = any(is_time(word) or word == "date" for word in _words(column.name) if word != "t")
+    hinted = (hinted and not plain) or (column.position == 1 and bool(_stated_scale(column)))
+    leading = column.position == 1 and not given and not re.fullmatch(r"[uy]\d*", name)
+    if not (called_time or hinted or leading or plain):
         return None
     first = dataclasses.replace(column, cells=column.cells[:_SAMPLE_ROWS])
     values = to_numbers(first, decimal or ".").values
     steps = np.diff(values[~np.isnan(values)])
     if not steps.any():
         return None
-    usual = np.median(steps)
     one_way = abs(np.sign(steps).sum()) / np.count_nonzero(steps)
-    if named and one_way > 0.6 and (not given or _TIME_WORD.fullmatch(fold(column.name))):
+    if one_way > 0.6 and (called_time or (hinted and not given)):
         return Kind.NAMED
-    if not given and fold(column.name) in ("time", "timestamp"):
+    if name in ("time", "timestamp") and not given:
         return Kind.NAMED  # out of order, which is said when its steps are read
-    if len(steps) < 3:
-        return None
-    if np.mean(abs(steps - usual) < abs(usual) / 2) > 0.8 and one_way > 0.9:
-        return Kind.NAMED if named else Kind.INDEX if abs(usual) == 1 else Kind.RISING
-    return Kind.RISING if leading and plain and np.mean(steps > 0) > 0.98 else None
+    usual = np.median(steps)
+    if len(steps) > 2 and one_way > 0.9 and np.mean(abs(steps - usual) < abs(usual) / 2) > 0.8:
+        return Kind.INDEX if abs(usual) == 1 and name != "t" else Kind.RISING
+    return Kind.RISING if leading and not name and len(steps) > 20 and one_way > 0.96 else None
 
 
 def _holds_stamps(column: Column) -> bool:
@@ -123,36 +113,34 @@ def _holds_stamps(column: Column) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+    return re.findall(r"[^\W_]+", folded(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
-def _unit(word: str) -> str | None:
-    return next((u for u, words in _UNIT_WORDS.items() if re.fullmatch(words, fold(word))), None)
+def _stated_scale(column: Column) -> float | None:
+    """Seconds per count, by the column's unit or the last word of its name."""
+    if column.name == "X_Value":  # LabVIEW
+        return 1.0
+    words = _words(column.name)
+    last = words[-1] if len(words) > 1 else ""
+    return seconds_in(column.unit) or seconds_per_tick(column.title) or seconds_in(last)
 
 
-def _stated_unit(column: Column) -> str | None:
-    if fold(column.name) == "x_value":  # LabVIEW
-        return "s"
-    # Alone, "h" is a height, "d" a duty cycle and "min" a minimum.
-    words = [] if fold(column.name) in ("h", "d", "s", "min") else _words(column.name)[-1:]
-    return next(filter(None, map(_unit, [column.unit, *words])), None)
-
-
-def _epoch_unit(stamps: Floats) -> str | None:
-    """The unit of stamps that count from 1970, or of a spreadsheet's or MATLAB's day numbers."""
+def _epoch_scale(stamps: Floats, name: str) -> float | None:
+    """The scale of stamps that count from 1970, or of a spreadsheet's or MATLAB's day numbers."""
     first = stamps[:_SAMPLE_ROWS]
     first = first[~np.isnan(first)]
     if len(first) < 3:
         return None
     step = abs(float(np.median(np.diff(first))))
-    for unit in ("s", "ms", "us", "ns"):
-        if 1e9 < first[0] * TIME_UNITS[unit] < 3e9 and (
-            unit != "s" or step < 500 or step % 60 == 0
-        ):
-            return unit
+    # micros() passes through the same numbers as seconds since 1970, but in larger steps.
+    for scale in (1.0, 1e-3, 1e-6, 1e-9)[step >= 500 and step % 60 != 0 :]:
+        if 1e9 < first[0] * scale < 3e9:
+            return scale
 
     def is_round(value: float) -> bool:
         return abs(float(f"{value:.2g}") - value) < 1e-3 * value
 
-    is_day = 3e4 < first[0] < 7e4 or 7.2e5 < first[0] < 7.6e5
-    return "d" if is_day and step < 1 and is_round(step * DAY) and not is_round(step) else None
+    if not (3e4 < first[0] < 7e4 or 7.2e5 < first[0] < 7.6e5):
+        return None
+    is_fraction_of_day = step < 1 and is_round(step * DAY) and not is_round(step)
+    return DAY if is_fraction_of_day or "date" in _words(name) else None

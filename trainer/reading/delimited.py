@@ -13,7 +13,7 @@ import numpy as np
 
 from .layout import Layout, Row, find_layout, is_value
 from .limits import check_shape
-from .numbers import decimal_mark
+from .numbers import decimal_mark, is_number, refuse_ambiguous
 from .table import Cells, Table
 from .text import Text
 
@@ -26,18 +26,14 @@ NO_SEPARATOR = "\x1f"
 def read_delimited(text: Text, decimal: str | None) -> Table | None:
     """The table in `text`, or None if its first lines hold none."""
     lines = text.first_lines
-    sample = [line for line in lines if line.strip()][-100:]
-    sample = sample[:: len(sample) // 24 + 1]
-    separator = _separator(lines, sample, decimal)
-    rows = [next(_rows([line], separator)) for line in lines]
+    separator = _separator(lines, decimal)
+    rows = list(_rows(lines, separator))
     layout = find_layout(rows)
     if layout is None:
         return None
     check_shape(text.line_count, layout.width)
     body = rows[layout.start :]
-    decimal = decimal or decimal_mark(cell for row in body[:: len(body) // 40 + 1] for cell in row)
-    if decimal is None and separator in (";", NO_SEPARATOR) and any("," in s for s in sample):
-        decimal = ","
+    decimal = decimal or _decimal(body, separator)
 
     cells = _regular_columns(text, layout, separator, decimal)
     if cells is None:
@@ -49,27 +45,41 @@ def read_delimited(text: Text, decimal: str | None) -> Table | None:
     return layout.table(cells, decimal, notes)
 
 
-def _separator(lines: Sequence[str], sample: Sequence[str], decimal: str | None) -> str:
+def _separator(lines: Sequence[str], decimal: str | None) -> str:
     """The separator that leaves most of the text in cells that are values."""
+    sample = [line for line in lines if line.strip()][-100:]
 
     def score(separator: str) -> int:
-        rows = [row for row in _rows(sample, separator) if len(row) > 1]
-        found = sum(len(cell.strip()) + 1 for row in rows for cell in row[:64] if is_value(cell))
-        return found if 2 * len(rows) > len(sample) else 0
+        rows = list(_rows(sample, separator))
+        if 3 * sum(len(row) > 1 for row in rows) <= len(rows):
+            return 0
+        some = (row for row in rows[:: len(rows) // 12 | 1] if len(row) > 1)
+        cells = (cell.strip() for row in some for cell in row[:64])
+        return sum(len(cell) + 1 for cell in cells if is_value(cell))
 
-    present = [s for s in SEPARATORS if s == " " or any(s in line for line in sample)]
-    best = max(present, key=score)
+    scores = {s: score(s) for s in SEPARATORS if s == " " or s in "".join(sample)}
+    best = max(scores, key=scores.__getitem__)
     one_column = all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", line) for line in sample[1:])
     one_name = re.fullmatch(r"[^\W\d][^,\s]*( [\[(].*)?", lines[0].strip()) and not any(
         re.search(r"[^\W\d].*,", line) for line in lines[1:4]
     )
-    if not score(best) or (one_column and (one_name or decimal == ",")):
+    if not scores[best] or (one_column and (one_name or decimal == ",")):
         return NO_SEPARATOR
     return best
 
 
+def _decimal(body: Sequence[Row], separator: str) -> str | None:
+    """The decimal mark, as far as the first rows show it."""
+    marked = [cell for row in body for cell in row if "." in cell or "," in cell]
+    mark = decimal_mark(marked[:: len(marked) // 50 | 1]) or decimal_mark(marked)
+    if mark is None and separator == ";":  # the mark of places where 1.234 is a whole number
+        refuse_ambiguous((cell for cell in marked if "." in cell), "between semicolons")
+        return "," if any(map(is_number, marked)) else None
+    return mark
+
+
 def _rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
-    """The cells of each row. A stray quote spoils its own line only."""
+    """The cells of the row that begins on each line. A stray quote spoils its own line only."""
     i = 0
     while i < len(lines):
         line, taken = lines[i], 1
@@ -82,6 +92,7 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
             except csv.Error:
                 row = [cell.strip('" ') for cell in row]
         yield row
+        yield from [[""]] * (taken - 1)
         i += taken
 
 
@@ -136,7 +147,7 @@ def _ragged_columns(lines: Sequence[str], layout: Layout, separator: str) -> lis
     rows = [
         [] if any(cell.strip() for cell in row[width:]) and is_value(row[0]) else row[:width]
         for row in _rows(lines, separator)
-        if keep_empty or len(row) > 1 or row[0].strip()
+        if (keep_empty and row == [""]) or len(row) > 1 or row[0].strip()
     ]
     return [np.array(column, dtype=object) for column in zip_longest(*rows)]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import mode
+from statistics import multimode
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _UNIT = re.compile(
     r"|deg ?[cf]?|celsius|kelvin|rpm|psi|ppm|pwm|db|percent|sequence|value|ts|rn|smp|avg)"
 )
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]?$)|%|//|```)+\s*")
-_MESSAGE = re.compile(r"\s*([^\W\d_]{2}|[A-Z] |[\[*<=]|--)")
+_MESSAGE = re.compile(r"\s*([^\W\d_]|[\[*<=]|--)")
 _SUMMARY = re.compile(r"(?i)\s*(grand )?(total|sum(me)?|mean|average|min|max|std\w*)s?:?\s*")
 _PERIOD = r"ts|dt|delta[ _]?[xt]|t?inc(rement)?|sampl(e|ing)[ _]?(interval|period|time)"
 _RATE = r"fs|sampl(e|ing)[ _]?(rate|frequency)"
@@ -97,19 +97,19 @@ class Layout:
                 others.append(i)
             elif _MESSAGE.match(row[0]) and not any(map(is_value, given)):
                 is_short = len(given) < len(self.filled) and not is_missing(row[0])
-                (messages if is_short else others).append(i)
+                (messages if is_short and self.filled[0] == 0 else others).append(i)
         return messages, others
 
 
 def find_layout(rows: Sequence[Row]) -> Layout | None:
     """The layout that the first rows of a file show, or None if they hold no table."""
-    body = [row for row in rows if any(map(is_value, row[:64]))]
+    body = [row for row in rows if any(row)]
+    body = [row for row in body[:: len(body) // 32 + 1] if any(map(is_value, row[:64]))]
     body = body[len(body) // 2 :]
-    body = body[:: len(body) // 24 + 1]
-    width = mode(map(len, body)) if body else 0
+    width = max(multimode(map(len, body)), default=0)
     body = [row for row in body if len(row) == width]
-    columns = zip(*body, strict=True)
-    filled = tuple(k for k, c in enumerate(columns) if 2 * sum(map(is_value, c)) >= len(body))
+    columns = enumerate(zip(*body, strict=True))
+    filled = tuple(k for k, cells in columns if 2 * sum(map(is_value, cells)) >= len(body))
     if not filled:
         return None
     labview = "".join(rows[0]).startswith("LabVIEW Measurement")
@@ -185,6 +185,7 @@ def _header(above: Sequence[Row], filled: Sequence[int], body: Sequence[Row]) ->
         )
 
     rows = [row for row in (_fitted(row, filled, body) for row in above) if row and cells(row)]
+    rows = [row for row in rows if not all(map(is_missing, cells(row)))]
     units: Row = ()
     while rows and is_units(rows[-1]) and any(len(cells(r)) >= len(filled) for r in rows[:-1]):
         units = rows.pop()

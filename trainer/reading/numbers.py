@@ -14,7 +14,7 @@ from rbfedge.runtime.arrays import Floats
 
 from .table import Column
 
-__all__ = ["Numbers", "decimal_mark", "is_missing", "is_number", "to_numbers"]
+__all__ = ["Numbers", "decimal_mark", "is_missing", "is_number", "refuse_ambiguous", "to_numbers"]
 
 MOST_UNREADABLE = 0.2  # of the filled cells; with more, a column holds text
 
@@ -26,7 +26,7 @@ _MISSING = re.compile(
 )
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?) ?"
-    r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d*)?|\d+(?:[.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)"
+    r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d{3})*(?:[.,]\d+|\.)?|[.,]\d+)"
     r"(?P<exponent>[eEdD][-+]?\d+)?(?P<end>[-)]?) ?(?P<unit>(?:[%°]|[^\W\d_])[^\s,;:=|]{0,7})?"
 )
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -42,7 +42,7 @@ class Numbers(NamedTuple):
     @property
     def is_signal(self) -> bool:
         """Whether the column holds numbers rather than text or nothing."""
-        count = np.count_nonzero(~np.isnan(self.values))
+        count = len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
         return count > 0 and len(self.unreadable) <= MOST_UNREADABLE * (
             count + len(self.unreadable)
         )
@@ -70,6 +70,15 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return votes.most_common(1)[0][0] if votes else None
 
 
+def refuse_ambiguous(cells: Iterable[str], where: str) -> None:
+    """Ask for the decimal mark if any of these cells, which did not show it, is a number."""
+    if cell := next(filter(is_number, cells), None):
+        raise RbfEdgeError(
+            f"the mark in {cell!r} ({where}) may stand for decimals or for thousands; "
+            "name the decimal mark with --decimal comma or --decimal point"
+        )
+
+
 def to_numbers(column: Column, decimal: str | None) -> Numbers:
     """Correctly rounded doubles, NaN where there is none. `decimal` is the file's mark."""
     cells = column.cells
@@ -82,7 +91,7 @@ def to_numbers(column: Column, decimal: str | None) -> Numbers:
         codes, distinct = pd.factorize(cells)
         numbers, unreadable = _distinct_numbers(distinct.tolist(), column.label, decimal)
         values = np.append(numbers.values, np.nan)[codes]
-        bad = cells[np.append(unreadable, False)[codes]]
+        bad = cells[np.array([*unreadable, False])[codes]]
         numbers = Numbers(values, numbers.unit, tuple(map(str, bad)))
     else:
         return Numbers(np.full(len(cells), np.nan))
@@ -97,12 +106,7 @@ def _distinct_numbers(
     mark = decimal_mark(texts[:: len(texts) // 2000 + 1]) or decimal
     parsed = [_parse(cell, mark or ".") for cell in cells]
     if mark is None:
-        for text in texts:
-            if "," in text and is_number(text):
-                raise RbfEdgeError(
-                    f"the comma in {text!r} (column {label}) may mark decimals or thousands; "
-                    "add --decimal comma or --decimal point"
-                )
+        refuse_ambiguous((text for text in texts if "," in text), f"column {label}")
     unit = Counter(unit for value, unit in parsed if value is not None).most_common(1)
     usual = unit[0][0] if unit else ""
     found = [value if unit in ("", usual) else None for value, unit in parsed]

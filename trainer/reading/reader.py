@@ -10,14 +10,15 @@ import numpy as np
 
 from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.runtime.arrays import Floats, finite_runs
+from rbfedge.runtime.names import folded
 
 from ..record import Record
 from .clock import TIME_UNITS, Clock, Kind, find_clocks, read_clock
 from .formats import read_table
 from .layout import stated_period
 from .numbers import Numbers, to_numbers
-from .roles import Choice, Roles, chosen, evident_roles, model_roles, names_of
-from .table import Column, Table, fold
+from .roles import Choice, Roles, chosen, evident_roles, model_roles, names_of, some_of
+from .table import Column, Table
 from .timeline import Timeline
 
 __all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "read_record"]
@@ -147,8 +148,8 @@ def _clocks(
     named = chosen(table, time)
     if named == []:
         return {}
-    wanted = {fold(s.name) for s in (*model.inputs, *model.outputs)} if model else set()
-    known = [c for c in table.columns if wanted & {fold(c.name), f"column{c.position}"}]
+    wanted = {folded(s.name) for s in (*model.inputs, *model.outputs)} if model else set()
+    known = [c for c in table.columns if wanted & {folded(c.name), f"column{c.position}"}]
     found = find_clocks(table, [*(given[0] or ()), *(given[1] or ())])
     # A ramp can look like a clock, but not once it is called an output or a model's signal.
     ramps = [*known, *(c for c in given[1] or () if found.get(c, 0) > Kind.DATES)]
@@ -236,7 +237,7 @@ def _column_notes(
     notes = [
         f"{column.label} is read as {name}"
         for column, name in zip(columns, names, strict=True)
-        if fold(name) not in (fold(column.label), fold(column.title))
+        if folded(name) not in (folded(column.label), folded(column.title))
     ]
     notes += [
         f"cells of {column.label} that are not numbers count as missing: "
@@ -246,8 +247,7 @@ def _column_notes(
     ]
     used = [*columns, *list(clocks)[:1]]
     if unused := [column.name for column in table.columns if column.name and column not in used]:
-        more = f" and {len(unused) - 12} more" if len(unused) > 12 else ""
-        notes.append(f"columns not used: {', '.join(unused[:12])}{more}")
+        notes.append(f"columns not used: {some_of(unused)}")
     return notes
 
 
@@ -256,7 +256,7 @@ def _unit_notes(model: Model | None, units: list[str]) -> list[str]:
     return [
         f"{signal.name} is in {unit} here but in {signal.unit} in the model, and is not converted"
         for signal, unit in zip(signals, units, strict=False)
-        if unit and signal.unit and fold(unit) != fold(signal.unit)
+        if unit and signal.unit and folded(unit) != folded(signal.unit)
     ]
 
 

@@ -8,11 +8,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.runtime.names import folded
 
+from .clock import find_clocks
 from .numbers import to_numbers
-from .table import Column, Table, fold
+from .table import Column, Table
 
-__all__ = ["Choice", "Roles", "chosen", "evident_roles", "find_column", "model_roles", "names_of"]
+__all__ = ["Choice", "Roles", "chosen", "evident_roles", "model_roles", "names_of", "some_of"]
 
 Choice = str | int | Sequence[str | int] | None
 """Columns by name or by position from 1. One string may list several, with commas."""
@@ -23,10 +25,10 @@ _INPUT = re.compile(r"(u|in|input)[ _]?\d*")
 _OUTPUT = re.compile(r"(y|out|output)[ _]?\d*")
 _LIKELY_INPUT = re.compile(r"u|in|q\d|pwm|duty|cmd|command|drive|pump|valve|heater|throttle|set")
 _LIKELY_OUTPUT = re.compile(r"y|out")
-_LISTED = 24
+_NO_SIGNAL = " (no signal)"
 
 
-def find_column(table: Table, wanted: str | int) -> Column:
+def _column(table: Table, wanted: str | int) -> Column:
     """The column of this name, case and spaces aside, or else at this position."""
     if column := _lookup(table, wanted):
         return column
@@ -40,9 +42,9 @@ def chosen(table: Table, choice: Choice) -> list[Column] | None:
     columns: list[Column] = []
     for item in [choice] if isinstance(choice, str | int) else choice:
         if not isinstance(item, str) or _lookup(table, item):
-            columns.append(find_column(table, item))
-        elif fold(item) != "none":
-            columns += [find_column(table, part) for part in item.split(",") if part.strip()]
+            columns.append(_column(table, item))
+        elif folded(item) != "none":
+            columns += [_column(table, part) for part in item.split(",") if part.strip()]
     return columns
 
 
@@ -56,13 +58,13 @@ def evident_roles(
     """The roles that were given, completed where the names or the number of columns settle it."""
     if inputs is not None and outputs is not None:
         return inputs, outputs
+    taken = [*clocks, *(inputs or ()), *(outputs or ())]
+    untaken = [column for column in table.columns if column not in taken]
+    inputs = inputs if inputs is not None else _named(untaken, _INPUT) or None
+    outputs = outputs if outputs is not None else _named(untaken, _OUTPUT) or None
     free = _signals(table, [*clocks, *(inputs or ()), *(outputs or ())])
-    if inputs is None:
-        inputs = _named(free, _INPUT) or None
-    free = [column for column in free if column not in (inputs or ())]
-    if outputs is None:
-        outputs = _named(free, _OUTPUT) or (free if len(free) == 1 else None)
-    free = [column for column in free if column not in (outputs or ())]
+    if outputs is None and len(free) == 1:
+        outputs, free = free, []
     if outputs and (inputs is not None or not free):
         return inputs or [], outputs
 
@@ -71,7 +73,7 @@ def evident_roles(
     inputs = inputs if inputs is not None else _likely(free, _LIKELY_INPUT)
     outputs = outputs or _likely([c for c in free if c not in inputs], _LIKELY_OUTPUT)
     raise RbfEdgeError(
-        f"say which columns are inputs and which are outputs; it has {_listing(table, clocks)}. "
+        f"say which columns are inputs and which are outputs; it has {_listing(table)}. "
         f"For example: rbfedge train {shlex.quote(path)} {_options(table, inputs, outputs)} "
         "-o model.msgpack (--inputs none for a plain time series)"
     )
@@ -103,7 +105,7 @@ def model_roles(
     if len(columns) < len(names):
         missing = ", ".join(name for name, column in zip(names, found, strict=True) if not column)
         raise RbfEdgeError(
-            f"it lacks the model's {missing}; its columns are {_listing(table, clocks)}. "
+            f"it lacks the model's {missing}; its columns are {_listing(table)}. "
             f"Say which stand for {', '.join(names)} with --inputs and --outputs"
         )
     return columns[:n_u], columns[n_u:]
@@ -121,9 +123,16 @@ def names_of(table: Table, clocks: Collection[Column], roles: Roles) -> list[str
     return [c.name if _is_unique(table, c) else f"column{c.position}" for c in columns]
 
 
+def some_of(items: Sequence[str], most: int = 24) -> str:
+    """A list that stays short enough for a message."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
+
+
 def _lookup(table: Table, wanted: str | int, by_position: bool = True) -> Column | None:
-    key = fold(wanted) if isinstance(wanted, str) else None
-    named = [c for c in table.columns if key and key in (fold(c.name), fold(c.title))]
+    key = folded(wanted) if isinstance(wanted, str) else None
+    named = [c for c in table.columns if key and key in (folded(c.name), folded(c.title))]
+    if key and not named:
+        named = [c for c in table.columns if _spaced(key) in (_spaced(c.name), _spaced(c.title))]
     if len(named) > 1:
         positions = " and ".join(str(column.position) for column in named)
         raise RbfEdgeError(f"columns {positions} are all called {wanted!r}; give a position")
@@ -133,8 +142,15 @@ def _lookup(table: Table, wanted: str | int, by_position: bool = True) -> Column
     return named[0] if named else None
 
 
+def _spaced(name: str) -> str:
+    return folded(name).replace("_", " ")
+
+
 def _is_unique(table: Table, column: Column) -> bool:
-    return bool(column.name) and [fold(c.name) for c in table.columns].count(fold(column.name)) == 1
+    return (
+        bool(column.name)
+        and [folded(c.name) for c in table.columns].count(folded(column.name)) == 1
+    )
 
 
 def _is_signal(table: Table, column: Column) -> bool:
@@ -142,7 +158,7 @@ def _is_signal(table: Table, column: Column) -> bool:
     cells = column.cells
     sample = dataclasses.replace(column, cells=cells[:: len(cells) // 500 | 1])
     numbers = to_numbers(sample, table.decimal or ".")
-    return numbers.is_signal and np.count_nonzero(~np.isnan(numbers.values)) >= min(2, len(cells))
+    return numbers.is_signal and not np.isnan(numbers.values[len(cells) > 1 :]).all()
 
 
 def _signals(table: Table, taken: Collection[Column]) -> list[Column]:
@@ -151,12 +167,12 @@ def _signals(table: Table, taken: Collection[Column]) -> list[Column]:
 
 def _named(columns: list[Column], pattern: re.Pattern[str]) -> list[Column]:
     """Those named for a role, in the order of their numbers."""
-    found = [column for column in columns if pattern.fullmatch(fold(column.name))]
+    found = [column for column in columns if pattern.fullmatch(folded(column.name))]
     return sorted(found, key=lambda column: int(re.sub(r"\D", "", column.name) or 0))
 
 
 def _likely(columns: list[Column], pattern: re.Pattern[str]) -> list[Column]:
-    return ([column for column in columns if pattern.match(fold(column.name))] or columns)[:1]
+    return ([column for column in columns if pattern.match(folded(column.name))] or columns)[:1]
 
 
 def _options(table: Table, inputs: list[Column], outputs: list[Column]) -> str:
@@ -167,13 +183,11 @@ def _options(table: Table, inputs: list[Column], outputs: list[Column]) -> str:
     return f"--inputs {typed(inputs)} --outputs {typed(outputs)}"
 
 
-def _listing(table: Table, clocks: Collection[Column] = ()) -> str:
-    def entry(column: Column) -> str:
-        kind = (
-            " (time)" if column in clocks else "" if _is_signal(table, column) else " (no signal)"
-        )
-        return f"{column.position} {column.name[:40] or '(no name)'}{kind}"
-
-    columns = [c for c in table.columns if c.name or c in clocks or _is_signal(table, c)]
-    more = f" and {len(columns) - _LISTED} more" if len(columns) > _LISTED else ""
-    return ", ".join(map(entry, columns[:_LISTED])) + more
+def _listing(table: Table) -> str:
+    clocks = find_clocks(table, ())
+    entries = []
+    for column in table.columns:
+        kind = " (time)" if column in clocks else "" if _is_signal(table, column) else _NO_SIGNAL
+        if column.name or kind != _NO_SIGNAL:
+            entries.append(f"{column.position} {column.name[:40] or '(no name)'}{kind}")
+    return some_of(entries)

@@ -58,7 +58,7 @@ def _slips(steps: Floats, odd: NDArray[np.intp], period: float) -> NDArray[np.in
     shift = windows[odd + _NEIGHBOURS].min(axis=1) - windows[odd].min(axis=1)
     # A repeated row also lowers the minimum for the steps before it, so the signs must agree.
     slipped = shift * np.sign(steps[odd] - period) >= SLIP * period
-    return odd[slipped | (steps[odd] < -period)]
+    return np.compress(slipped | (steps[odd] < -period), odd)
 
 
 def _coarse_spacing(steps: Floats) -> Spacing | None:
@@ -109,7 +109,7 @@ def resampled(steps: Floats, signals: list[Floats], held: int, period: float) ->
     parts: list[list[Floats]] = [[] for _ in signals]
     for rows in stretches:
         times = np.append(0, np.cumsum(steps[rows[:-1]]))
-        grid = np.arange(int(times[-1] / period + 1e-6) + 1) * period
+        grid = np.arange(int(times[-1] / period + 1e-6) + 1, dtype=np.float64) * period
         for k, signal in enumerate(signals):
             values = _at(grid, times, signal[rows], k < held, period)
             parts[k].append(np.append(values, np.nan))

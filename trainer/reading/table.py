@@ -1,7 +1,6 @@
 """What every file format is read into: columns that have no role yet."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,17 +8,12 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-__all__ = ["Cells", "Column", "Table", "fold"]
+from rbfedge.runtime.names import folded, split_unit
+
+__all__ = ["Cells", "Column", "Table"]
 
 Cells = NDArray[Any]
 """A column as stored: numbers, datetime64, or objects with text among them."""
-
-_WITH_UNIT = re.compile(r"(.*\S)\s*[\[(]([^\[\]()]*)[\])]")
-
-
-def fold(name: str) -> str:
-    """The form in which names are compared."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +53,11 @@ class Table:
         titles = [" ".join(title.split()) for title in titles]
         titles += [""] * (len(cells) - len(titles))
         parts = [_name_and_unit(title) for title in titles]
-        uses = Counter(fold(name) for name, _ in parts)
+        uses = Counter(folded(name) for name, _ in parts)
         columns = []
         for i, values in enumerate(cells):
             # In "Temp (inlet)" beside "Temp (outlet)", the brackets are part of the name.
-            name, unit = parts[i] if uses[fold(parts[i][0])] == 1 else (titles[i], "")
+            name, unit = parts[i] if uses[folded(parts[i][0])] == 1 else (titles[i], "")
             unit = unit or (units[i].strip(" []()-") if i < len(units) else "")
             columns.append(Column(i + 1, titles[i], name, unit, values))
         return cls(tuple(columns), **rest)
@@ -75,6 +69,5 @@ class Table:
 def _name_and_unit(title: str) -> tuple[str, str]:
     if re.fullmatch(r"Unnamed: \d+|index|__index_level_0__", title):
         return "", ""
-    if match := _WITH_UNIT.fullmatch(title):
-        return match[1], "" if match[2] in ("t", "k", "n", "-") else match[2].strip()
-    return title, ""
+    name, unit = split_unit(title)
+    return name, "" if unit in ("t", "k", "n", "-") else unit  # as in y(t)

@@ -24,9 +24,11 @@ class Text:
         head = file.read(2 * HEAD_BYTES)
         # The sample must end between two characters.
         end = next((k for k in range(HEAD_BYTES, len(head), 2) if head[k] < 0x80), len(head))
-        # Line noise is no reason to give up, hence the threshold and Latin-1.
+        # Columns of numbers are no prose: take the first encoding that fits, and rate no text.
         encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
-        match = from_bytes(head[:end], cp_isolation=encodings, threshold=100).best()
+        match = from_bytes(
+            head[:end], steps=1, chunk_size=1, threshold=100, cp_isolation=encodings
+        ).best()
         assert match is not None
         self.encoding = match.encoding
         self.head = str(match)
@@ -41,8 +43,8 @@ class Text:
         return self.file.read().decode(self.encoding, "replace").removeprefix("\ufeff")
 
     def lines(self) -> list[str]:
-        """Every line."""
-        return _LINE_END.split(self.read())
+        """Every line, up to the last that is not empty."""
+        return self.read().replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
 
     @property
     def unended_line(self) -> str:

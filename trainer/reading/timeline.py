@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rbfedge.runtime import Model, RbfEdgeError
-from rbfedge.runtime.arrays import Floats
+from rbfedge.runtime.arrays import Floats, finite_runs
+from rbfedge.runtime.decimation import block_means
+from rbfedge.runtime.names import seconds_in
 
 from .clock import TIME_UNITS, Clock
 from .sampling import find_spacing, resampled
@@ -40,19 +42,19 @@ class Timeline:
             if even and spacing.coarse:
                 steps = np.full(len(steps), spacing.period)
                 steps[spacing.gaps] = -1
-            self.signals = resampled(steps * clock.scale, self.signals, self.inputs, resample)
+            self.signals = resampled(steps, self.signals, self.inputs, resample)
             self.period = resample
             self.notes.append(f"resampled to {duration(resample)}")
             return
         if not even:
-            low, usual, high = np.quantile(steps, [0.05, 0.5, 0.95]) * (clock.scale or 1)
+            low, usual, high = np.quantile(steps, [0.05, 0.5, 0.95])
             cure = f"add --resample {usual or high:.3g}" if low >= 0 else "sort the rows by time"
             raise RbfEdgeError(
                 f"its rows are unevenly spaced: column {label} steps by {low:.3g} to {high:.3g} s; "
                 f"{cure}, or add --time none to take them as evenly spaced"
             )
         if clock.scale:
-            self.period = float(f"{spacing.period * clock.scale:.12g}")
+            self.period = spacing.period
         if len(spacing.gaps):
             self.signals = [np.insert(s, spacing.gaps + 1, np.nan) for s in self.signals]
             self.notes.append(
@@ -85,7 +87,7 @@ class Timeline:
         """For a clock of unknown unit: take the unit in which it runs at the model's rate."""
         if self.period and model.sample_time:
             wanted = model.sample_time / model.decimation
-            periods = (self.period * scale for scale in TIME_UNITS.values())
+            periods = (self.period * (seconds_in(unit) or 1) for unit in TIME_UNITS)
             self.period = next((p for p in periods if is_same_rate(p, wanted)), self.period)
 
     def decimation_for(self, model: Model) -> int:
@@ -104,9 +106,6 @@ class Timeline:
 
     def decimate(self, factor: int) -> None:
         """Average blocks of rows as the stream does, starting afresh after each break."""
-        from rbfedge.runtime.arrays import finite_runs
-        from rbfedge.runtime.decimation import block_means
-
         values = np.column_stack(self.signals)
         runs = (values[rows] for rows in finite_runs(values, values[:, :0]))
         blocks = [block_means(run, factor) for run in runs if len(run) >= factor]

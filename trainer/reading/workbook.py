@@ -1,15 +1,17 @@
 """Spreadsheets: .xlsx, .xls, .xlsb and .ods."""
 
 import datetime
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
 
 from rbfedge.runtime import RbfEdgeError
+from rbfedge.runtime.names import folded
 
 from .layout import find_layout
 from .numbers import decimal_mark
-from .table import Table, fold
+from .table import Table
 from .text import HEAD_LINES
 
 __all__ = ["read_workbook"]
@@ -19,15 +21,16 @@ def read_workbook(file: BinaryIO, sheet: str | int | None, decimal: str | None) 
     """The table on `sheet` (a name, or a position from 1), or on the only sheet that has one."""
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(file)
     names = book.sheet_names
     if sheet is not None:
-        named = [name for name in names if fold(name) == fold(str(sheet))]
+        named = [name for name in names if folded(name) == folded(str(sheet))]
         chosen = named or [name for k, name in enumerate(names, 1) if str(k) == str(sheet)]
         if not chosen:
             raise RbfEdgeError(f"it has no sheet {sheet!r}; its sheets are {', '.join(names)}")
         names = chosen
-    found = {name: _table(book.get_sheet_by_name(name).to_python(), decimal) for name in names}
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    found = {each.name: _table(each.to_python(), decimal) for each in sheets}
     longest = max(map(len, found.values()), default=0)
     # A few cells of settings or totals are no rival to a log.
     tables = {name: table for name, table in found.items() if 10 * len(table) > longest}
@@ -39,7 +42,7 @@ def read_workbook(file: BinaryIO, sheet: str | int | None, decimal: str | None) 
     return next(iter(tables.values()), Table(()))
 
 
-def _table(rows: list[list[object]], decimal: str | None) -> Table:
+def _table(rows: Sequence[Sequence[object]], decimal: str | None) -> Table:
     head = rows[:HEAD_LINES]
     layout = find_layout([[_shown(cell) for cell in row] for row in head])
     if layout is None:

@@ -34,6 +34,7 @@ SAME = {
     "aligned": text("% a test\n%     u        y", "{u:8} {y:9}"),
     "savetxt": text("# u y", "{u:.18e},{y:.18e}"),
     "spaced": text(" U , Y ", " {u} , {y} "),
+    "space after comma": text("u, y", "{u}, {y}"),
     "quoted": text('"u","y"', '"{u}","{y}"'),
     "sep line": text("sep=;\nu;y", "{u};{y}"),
     "decimal commas": text("u;y", "{u};{y}").replace(".", ","),
@@ -133,6 +134,12 @@ def test_a_bad_row_splits_the_record(read, bad, row):
     assert_runs(read(["u,y", *rows]), *([(0, row)] if row else []), (row + 1, ROWS))
 
 
+def test_a_label_without_values_is_a_missing_sample(read):
+    rows = lines("run,{u},{y}")
+    rows[50] = "run,,"
+    assert_runs(read(["state,u,y", *rows]), (0, 50), (51, ROWS))
+
+
 def test_a_header_printed_at_a_restart_names_the_columns(read):
     rows = lines("{u},{y}")
     assert_runs(read([*rows[:9], "u,y", *rows[9:]]), (0, 9), (9, ROWS))
@@ -161,6 +168,11 @@ def test_an_ambiguous_comma_is_asked_about(read):
         read(rows)
     assert read(rows, decimal="comma").y[0, 0] == 1.1
     assert read(rows, decimal="point").y[0, 0] == 1100
+
+
+def test_an_ambiguous_point_between_semicolons_is_asked_about(read):
+    with pytest.raises(RbfEdgeError, match=r"'1.100'.*--decimal"):
+        read(["u;y", *(f"{k % 3};1.{k + 100}" for k in range(30))])
 
 
 def test_a_header_narrower_than_the_rows_names_nothing(read):
