@@ -92,7 +92,7 @@ def rls_step(x, y, centres, sharpness, weights, phi, covariance, gain):
 @fast
 def run(u, y, lags, centres, sharpness, weights, rate):
     """One-step predictions over a record, learning by normalised SGD unless `rate` is 0."""
-    x, phi, out = np.zeros(centres.shape[1]), np.empty(weights.shape[1]), np.empty_like(y)
+    x, phi, out = np.zeros(centres.shape[1]), np.empty(weights.shape[1]), np.empty(y.shape)
     for t in range(len(y)):
         activate(x, centres, sharpness, phi)
         for r in range(y.shape[1]):

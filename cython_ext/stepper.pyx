@@ -1,13 +1,17 @@
 """The step core in double precision: one sample at a time, and over whole arrays."""
 
-from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.object cimport PyObject
 from libc.math cimport NAN, fabs, isnan
+
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(PyObject *value)
 
 cdef extern from "double.h" nogil:
     ctypedef double rbf_real
     ctypedef double rbf_value
 
 include "binding.pxi"
+include "samples.pxi"
 
 cdef extern from "host.h" nogil:
     void rbf_adapted_network(rbf_state *s, rbf_work *w)
@@ -39,11 +43,24 @@ cdef inline void blank(double *values, Py_ssize_t count) noexcept nogil:
         values[k] = NAN
 
 
+cdef inline bint is_spare(PyObject *array, Py_ssize_t count) noexcept:
+    """Whether this is a result that only the stepper refers to, still as it was handed out."""
+    return (
+        Py_REFCNT(array) == 1
+        and cnp.PyArray_CheckExact(<object> array)
+        and cnp.PyArray_TYPE(<cnp.ndarray> array) == cnp.NPY_DOUBLE
+        and cnp.PyArray_ISCARRAY(<cnp.ndarray> array)
+        and cnp.PyArray_NDIM(<cnp.ndarray> array) == 1
+        and cnp.PyArray_DIM(<cnp.ndarray> array, 0) == count
+    )
+
+
 cdef class Stepper(Bound):
     """A bound model. Its array methods trust their caller for C-ordered doubles of right shape."""
 
     cdef readonly int _status
     cdef const rbf_shape *shape
+    cdef object older, newer
 
     def __init__(self, sizes, tables):
         super().__init__(sizes, tables)
@@ -128,36 +145,28 @@ cdef class Stepper(Bound):
 
     cdef inline bint read(self, value, double *out, int count, str what) except -1:
         """Copy one sample of some signals to `out`. Returns whether it was a bare number."""
-        cdef int i
-        if count == 1 and PyFloat_CheckExact(value):
-            out[0] = PyFloat_AS_DOUBLE(value)
+        if count == 1 and read_number(value, out):
             return True
-        if cnp.PyArray_CheckExact(value) and read_array(<cnp.ndarray> value, out, count):
+        if read_vector(value, out, count):
             return False
         if value is None:
             blank(out, count)
             return count == 1
-        try:
-            if type(value) in (list, tuple) and len(value) == count:
-                for i in range(count):
-                    out[i] = value[i]
-                return False
-            if count == 1 and isinstance(value, (float, int, cnp.floating, cnp.integer)):
-                out[0] = value
-                return True
-        except (TypeError, OverflowError):
-            pass
-        read_array(self._checked_sample(value, count, what), out, count)
+        read_vector(self._checked_sample(value, count, what), out, count)
         return np.ndim(value) == 0
 
     cdef inline object result(self, const double *values, bint scalar):
         if scalar:
             return values[0]
         cdef cnp.npy_intp count = self.state.model.OUTPUTS, i
-        array = cnp.PyArray_SimpleNew(1, &count, cnp.NPY_DOUBLE)
+        # A new array costs as much as the step, so one that the caller has let go of is used again.
+        # There are two, because the caller's variable holds the last one until this call returns.
+        self.older, self.newer = self.newer, self.older
+        if not is_spare(<PyObject *> self.newer, count):
+            self.newer = cnp.PyArray_SimpleNew(1, &count, cnp.NPY_DOUBLE)
         for i in range(count):
-            doubles(array)[i] = values[i]
-        return array
+            doubles(self.newer)[i] = values[i]
+        return self.newer
 
     def _reset(self):
         rbf_init(&self.state)
@@ -264,29 +273,6 @@ cdef class Stepper(Bound):
                     rbf_update_units(s, &work, 1, 1)
                 rbf_update_weights(s, &work, work.psi, 1)
         return total
-
-
-cdef inline bint read_array(cnp.ndarray array, double *out, int count) noexcept:
-    """Copy a vector of `count` numbers of a common type to `out`, if that is what it is."""
-    if cnp.PyArray_NDIM(array) != 1 or cnp.PyArray_DIM(array, 0) != count:
-        return False
-    if not cnp.PyArray_ISBEHAVED_RO(array):
-        return False
-    cdef int kind = cnp.PyArray_TYPE(array), i
-    cdef char *item
-    for i in range(count):
-        item = cnp.PyArray_BYTES(array) + i * cnp.PyArray_STRIDE(array, 0)
-        if kind == cnp.NPY_DOUBLE:
-            out[i] = (<double *> item)[0]
-        elif kind == cnp.NPY_FLOAT:
-            out[i] = (<float *> item)[0]
-        elif kind == cnp.NPY_LONG:
-            out[i] = (<long *> item)[0]
-        elif kind == cnp.NPY_INT:
-            out[i] = (<int *> item)[0]
-        else:
-            return False
-    return True
 
 
 def track_margins(ahead, y, pending, Py_ssize_t seen, margin):

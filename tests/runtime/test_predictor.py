@@ -100,6 +100,13 @@ def test_step_takes_numbers_of_any_kind_and_answers_in_kind():
         assert last(wrap).tolist() == [last(float)]
 
 
+def test_results_that_are_kept_are_never_overwritten():
+    model, u, y = drifted(0, outputs=2)
+    predictor = Predictor(model)
+    views = [predictor.step(u[t], y[t])[:1] for t in range(len(y))]
+    np.testing.assert_array_equal(views, Predictor(model).run(u, y)[:, :1])
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
