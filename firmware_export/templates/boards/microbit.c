@@ -1,0 +1,48 @@
+/* The BBC micro:bit, an nRF51 with a Cortex-M0. The timer counts at 16 MHz. */
+#include "cortex_m.h"
+
+#define UART_START_RECEIVING REGISTER(0x40002000)
+#define UART_START_SENDING REGISTER(0x40002008)
+#define UART_RECEIVED REGISTER(0x40002108)
+#define UART_SENT REGISTER(0x4000211c)
+#define UART_INTERRUPTS REGISTER(0x40002304)
+#define UART_ENABLE REGISTER(0x40002500)
+#define UART_IN REGISTER(0x40002518)
+#define UART_OUT REGISTER(0x4000251c)
+#define TIMER_START REGISTER(0x40008000)
+#define TIMER_CAPTURE REGISTER(0x40008040)
+#define TIMER_WIDTH REGISTER(0x40008508)
+#define TIMER_PRESCALER REGISTER(0x40008510)
+#define TIMER_CAPTURED REGISTER(0x40008540)
+
+enum { UART_ON = 4, RECEIVE_INTERRUPT_ON = 4, UART_INTERRUPT = 2, WIDTH_32 = 3 };
+
+static void board_setup(void)
+{
+    UART_ENABLE = UART_ON;
+    UART_INTERRUPTS = RECEIVE_INTERRUPT_ON;
+    UART_START_RECEIVING = UART_START_SENDING = 1;
+    TIMER_WIDTH = WIDTH_32;
+    TIMER_PRESCALER = 0;
+    TIMER_START = 1;
+}
+
+static char board_get(void)
+{
+    board_wait(&UART_RECEIVED, 1, UART_INTERRUPT);
+    UART_RECEIVED = 0;
+    return (char)UART_IN;
+}
+
+static void board_put(char c)
+{
+    UART_OUT = (uint8_t)c;
+    while (!UART_SENT) {}
+    UART_SENT = 0;
+}
+
+static uint32_t board_clock(void)
+{
+    TIMER_CAPTURE = 1;
+    return TIMER_CAPTURED;
+}
