@@ -6,10 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from typing import IO, Any
-
-import numpy as np
 
 from .layout import Layout, Row, find_layout, is_value
 from .limits import check_shape
@@ -36,8 +33,9 @@ def read_delimited(text: Text, decimal: str | None) -> Table | None:
     decimal = decimal or _decimal(body, separator)
 
     cells = _regular_columns(text, layout, separator, decimal)
-    if cells is None:
-        cells = _ragged_columns(text.lines()[layout.start :], layout, separator)
+    cells = cells or _mended_columns(text.lines()[layout.start :], layout, separator, decimal)
+    if not cells:
+        return None
     notes = []
     if _is_cut(next(_rows([text.unended_line], separator)), body[:-1], layout):
         cells = [column[:-1] for column in cells]
@@ -99,57 +97,69 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
 def _regular_columns(
     text: Text, layout: Layout, separator: str, decimal: str | None
 ) -> list[Cells] | None:
-    """The columns, or None if some row has more cells than the first."""
-    import pandas as pd
-
-    if layout.width == 1:
-        return None
-    options: dict[str, Any] = {}
-    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
-        options["float_precision"] = "round_trip"  # later versions always round correctly
+    """The columns straight from the file, or None if its lines need mending first."""
     above, below = text.first_lines[: layout.start], text.first_lines[layout.start :]
     quoted = any('"' in line for line in below)
     if quoted and any(line.count('"') % 2 for line in above + below):
         return None
-    source: str | IO[Any]
     if re.search("\r[^\n]", text.head):  # pandas miscounts lines that end in a bare CR
-        source = io.StringIO("\n".join(text.lines()))
-    elif hasattr(text.file, "name"):  # given a path, it reads with several threads
-        source = os.path.abspath(text.file.name)
-    else:
-        source = text.file
-        source.seek(0)
+        return None
+    text.file.seek(0)
+    cells = _read_csv(
+        # Given a path, pandas reads with several threads.
+        os.path.abspath(text.file.name) if hasattr(text.file, "name") else text.file,
+        sep=r"\s+" if separator == " " else separator,
+        skiprows=layout.start,
+        skip_blank_lines=_skips_empty_lines(below, layout),
+        decimal=decimal if decimal and decimal != separator else ".",
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=quoted,
+        encoding=text.encoding,
+    )
+    return cells if len(cells) <= layout.width else None
+
+
+def _mended_columns(
+    lines: Sequence[str], layout: Layout, separator: str, decimal: str | None
+) -> list[Cells]:
+    """The columns, once every row is cut to size. Lines that ran together are missing samples."""
+    width = layout.width
+    rows = (
+        ["nan"] if len(row) > width and "".join(row[width:]).strip() and is_value(row[0]) else row
+        for row in _rows(lines, separator)
+    )
+    return _read_csv(
+        io.BytesIO("\n".join(NO_SEPARATOR.join(row[:width]) for row in rows).encode()),
+        sep=NO_SEPARATOR,
+        names=range(width),
+        skip_blank_lines=_skips_empty_lines(lines, layout),
+        decimal=decimal or ".",
+        quoting=csv.QUOTE_NONE,
+    )
+
+
+def _skips_empty_lines(lines: Sequence[str], layout: Layout) -> bool:
+    """In a single column an empty line is an empty cell, unless every line end was doubled."""
+    return layout.width > 1 or 3 * lines.count("") > len(lines)
+
+
+def _read_csv(source: str | IO[bytes], **options: Any) -> list[Cells]:
+    """The columns, or none if some row has more cells than the first."""
+    import pandas as pd
+
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["float_precision"] = "round_trip"  # later versions always round correctly
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                source,
-                sep=r"\s+" if separator == " " else separator,
-                header=None,
-                skiprows=layout.start,
-                decimal=decimal if decimal and decimal != separator else ".",
-                quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-                skipinitialspace=quoted,
-                encoding=text.encoding,
-                encoding_errors="replace",
-                compression=None,
-                **options,
+                source, header=None, compression=None, encoding_errors="replace", **options
             )
     except (pd.errors.ParserError, pd.errors.EmptyDataError):
-        return None
-    return [frame[k].to_numpy() for k in frame] if frame.shape[1] <= layout.width else None
-
-
-def _ragged_columns(lines: Sequence[str], layout: Layout, separator: str) -> list[Cells]:
-    """The columns, row by row. Lines that ran together are missing samples."""
-    width = layout.width
-    # In a single column an empty line is an empty cell, unless every line end was doubled.
-    keep_empty = width == 1 and 3 * lines.count("") < len(lines)
-    rows = [
-        [] if any(cell.strip() for cell in row[width:]) and is_value(row[0]) else row[:width]
-        for row in _rows(lines, separator)
-        if (keep_empty and row == [""]) or len(row) > 1 or row[0].strip()
-    ]
-    return [np.array(column, dtype=object) for column in zip_longest(*rows)]
+        return []
+    cells = [frame[k].to_numpy() for k in frame]
+    for column in cells:
+        column.flags.writeable = True  # the frame is dropped, so the record needs no copy
+    return cells
 
 
 def _is_cut(last: Row, earlier: Sequence[Row], layout: Layout) -> bool:

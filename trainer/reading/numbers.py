@@ -5,14 +5,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from rbfedge.runtime import RbfEdgeError
 from rbfedge.runtime.arrays import Floats
 
-from .table import Column
+from .table import Cells, Column
 
 __all__ = ["Numbers", "decimal_mark", "is_missing", "is_number", "refuse_ambiguous", "to_numbers"]
 
@@ -32,20 +33,24 @@ _NUMBER = re.compile(
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
-class Numbers(NamedTuple):
+@dataclass(frozen=True)
+class Numbers:
     """A column's values, the unit written in its cells, and the cells that held other text."""
 
     values: Floats
     unit: str = ""
     unreadable: tuple[str, ...] = ()
 
+    @cached_property
+    def missing(self) -> int:
+        """The number of cells without a value."""
+        return int(np.count_nonzero(np.isnan(self.values)))
+
     @property
     def is_signal(self) -> bool:
         """Whether the column holds numbers rather than text or nothing."""
-        count = len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
-        return count > 0 and len(self.unreadable) <= MOST_UNREADABLE * (
-            count + len(self.unreadable)
-        )
+        count, bad = len(self.values) - self.missing, len(self.unreadable)
+        return count > 0 and bad <= MOST_UNREADABLE * (count + bad)
 
 
 def is_missing(cell: str) -> bool:
@@ -83,34 +88,42 @@ def to_numbers(column: Column, decimal: str | None) -> Numbers:
     """Correctly rounded doubles, NaN where there is none. `decimal` is the file's mark."""
     cells = column.cells
     if cells.dtype.kind in "biuf":
-        values = cells.astype(np.float64)
-        numbers = Numbers(values)
+        numbers = Numbers(cells.astype(np.float64, copy=False))
     elif cells.dtype.kind == "O":
-        import pandas as pd
-
-        codes, distinct = pd.factorize(cells)
-        numbers, unreadable = _distinct_numbers(distinct.tolist(), column.label, decimal)
-        values = np.append(numbers.values, np.nan)[codes]
-        bad = cells[np.array([*unreadable, False])[codes]]
-        numbers = Numbers(values, numbers.unit, tuple(map(str, bad)))
+        numbers = _from_objects(cells, column.label, decimal)
     else:
-        return Numbers(np.full(len(cells), np.nan))
-    values[np.isinf(values)] = np.nan
+        numbers = Numbers(np.full(len(cells), np.nan))
+    if (infinite := np.isinf(numbers.values)).any():
+        return replace(numbers, values=np.where(infinite, np.nan, numbers.values))
     return numbers
 
 
-def _distinct_numbers(
-    cells: list[object], label: str, decimal: str | None
-) -> tuple[Numbers, list[bool]]:
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    mark = decimal_mark(texts[:: len(texts) // 2000 + 1]) or decimal
-    parsed = [_parse(cell, mark or ".") for cell in cells]
-    if mark is None:
-        refuse_ambiguous((text for text in texts if "," in text), f"column {label}")
-    unit = Counter(unit for value, unit in parsed if value is not None).most_common(1)
-    usual = unit[0][0] if unit else ""
+def _from_objects(cells: Cells, label: str, decimal: str | None) -> Numbers:
+    import pandas as pd
+
+    mark = decimal_mark(_texts(cells[:: len(cells) // 200 | 1])) or decimal
+    # pandas picks out the plain cells, and Python rounds them. The rest are parsed one by one.
+    plain = np.zeros(len(cells), dtype=bool)
+    if mark != ",":
+        plain = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().to_numpy()
+    codes, distinct = pd.factorize(cells[~plain])
+    if not (mark := mark or decimal_mark(_texts(distinct))):
+        refuse_ambiguous((text for text in _texts(distinct) if "," in text), f"column {label}")
+
+    parsed = [_parse(cell, mark or ".") for cell in distinct]
+    units = Counter(unit for value, unit in parsed if value is not None)
+    units[""] += int(plain.sum())
+    usual = units.most_common(1)[0][0]
     found = [value if unit in ("", usual) else None for value, unit in parsed]
-    return Numbers(np.array(found, dtype=np.float64), usual), [value is None for value in found]
+    values = np.empty(len(cells))
+    values[plain] = cells[plain].astype(np.float64)
+    values[~plain] = np.array([*found, None], dtype=np.float64)[codes]  # -1 is an empty cell
+    unreadable = np.array([*(value is None for value in found), False])[codes]
+    return Numbers(values, usual, tuple(map(str, cells[~plain][unreadable])))
+
+
+def _texts(cells: Iterable[object]) -> list[str]:
+    return [cell for cell in cells if isinstance(cell, str)]
 
 
 def _parse(cell: object, mark: str) -> tuple[float | None, str]:

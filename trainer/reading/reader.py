@@ -245,6 +245,9 @@ def _column_notes(
         for column, n in zip(columns, numbers, strict=True)
         if n.unreadable
     ]
+    if any(n.missing for n in numbers):
+        lacking = np.isnan([n.values for n in numbers]).any(axis=0).sum()
+        notes.append(f"rows that lack a value: {lacking}")
     used = [*columns, *list(clocks)[:1]]
     if unused := [column.name for column in table.columns if column.name and column not in used]:
         notes.append(f"columns not used: {some_of(unused)}")
@@ -263,7 +266,7 @@ def _unit_notes(model: Model | None, units: list[str]) -> list[str]:
 def _arrays(line: Timeline) -> tuple[Floats, Floats]:
     """Inputs and outputs, from the first whole row to the last."""
     u, y = (
-        np.ascontiguousarray(part[0][:, None] if len(part) == 1 else np.column_stack(part))
+        np.require(part[0][:, None] if len(part) == 1 else np.column_stack(part), None, "CW")
         if part
         else np.empty((len(line.signals[0]), 0))
         for part in (line.signals[: line.inputs], line.signals[line.inputs :])
@@ -273,7 +276,5 @@ def _arrays(line: Timeline) -> tuple[Floats, Floats]:
         raise RbfEdgeError(
             "no row has a value in every chosen column; if they are logged in turn, add --resample"
         )
-    if lacking := len(y) - sum(run.stop - run.start for run in runs):
-        line.notes.append(f"rows that lack a value or mark a break: {lacking}")
     rows = slice(runs[0].start, runs[-1].stop)
     return u[rows], y[rows]
