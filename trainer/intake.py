@@ -87,7 +87,7 @@ def _record(u: Any, y: Any, input_names: Names, output_names: Names) -> Record:
 
 
 def _names(given: Any, columns: Floats, expected: Names, letter: str) -> Names:
-    """The labels of a pandas object, or else the `expected` names, or else u, or u1, u2 and so on."""
+    """The labels of a pandas object, else the `expected` names, else u, or u1, u2 and so on."""
     labels = list(getattr(given, "columns", [getattr(given, "name", None)]))
     count = columns.shape[1]
     if len(labels) == count and all(isinstance(label, str) for label in labels):

@@ -1,29 +1,69 @@
-"""Fit a model to logged data. Several files train one model."""
+"""Fit a model to logged data. Several files train one model; no lag reaches across them."""
 
 import argparse
 
-from rbfedge.trainer.fitting import DEFAULT_METHOD, METHODS, fit
+from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.tools.display import as_flags, print_json, print_lines, progress_bar
+from rbfedge.trainer import Evaluation, evaluate, fit
 
 from .data_options import add_data_options, read_records
+from .evaluate import print_scores
+from .fit_options import add_fit_options, fit_options
+from .inspect import structure
+from .paths import check_output
 
 EXAMPLES = """\
 rbfedge train log.csv -o tank.msgpack
+rbfedge train monday.csv tuesday.csv --inputs pwm --outputs rpm -o motor.msgpack
+rbfedge train log.csv --method multiscale --output-lags 2 --input-lags 1-4 -o furnace.msgpack
+rbfedge train log.csv --method gradient --units 12 --restarts 5 -o m.msgpack
 """
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
+    parser.usage = "%(prog)s DATA... -o MODEL [options]"
     parser.add_argument("data", nargs="+", metavar="DATA", help="the logs to learn from")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
-    parser.add_argument("--method", choices=METHODS, default=DEFAULT_METHOD)
-    parser.add_argument("--units", type=int, metavar="N", help="the number of Gaussian units")
-    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_data_options(parser)
+    add_fit_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    """Train and save."""
-    options = {} if args.units is None else {"units": args.units}
-    model = fit(read_records(args.data, args), method=args.method, seed=args.seed, **options)
+    """Train, save, and say how the model does."""
+    check_output(args.output, [*args.data, args.centres])
+    try:
+        options = fit_options(args)
+        records = read_records(args.data, args)
+        with progress_bar() as progress:
+            model = fit(records, progress=progress, **options)
+    except RbfEdgeError as error:
+        raise RbfEdgeError(as_flags(str(error))) from None
     model.save(args.output)
-    print(f"saved a model of {model.units} units")
+
+    result = evaluate(model, records)
+    if args.json:
+        found = {"structure": structure(model), "verdict": _verdict(model)}
+        print_json({"model": args.output, **found, "training": result.as_dict()})
+    else:
+        _print_summary(model, result, args.output)
+
+
+def _print_summary(model: Model, result: Evaluation, path: str) -> None:
+    print_lines(*structure(model), "", "On the training data:")
+    print_scores(result)
+    if verdict := _verdict(model):
+        print_lines("", *map(as_flags, verdict))
+    print_lines("", f"Saved {path}. Score it on another log: rbfedge evaluate MODEL DATA")
+
+
+def _verdict(model: Model) -> list[str]:
+    """What the user should know of how training went."""
+    lines = []
+    if descent := model.provenance.get("descent"):
+        run = len(model.provenance["epoch_errors"]) - 1
+        lines.append(f"Kept epoch {descent['best_epoch']} of {run}.")
+        if descent["divergences"]:
+            lines.append(f"The rate diverged, and was cut {4 ** descent['divergences']}-fold.")
+    return lines
