@@ -1,8 +1,8 @@
 """Finding the time column, and reading the steps between its stamps."""
 
-import dataclasses
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ TIME_UNITS = ("ns", "us", "ms", "s", "min", "h", "d")
 _PLAIN_NAME = re.compile(
     r"[#iknstx]?|ts|id|idx|n[or]\.?|row|sample|counter|step|seq(uence)?|record"
 )
+_TIME_WORDS = frozenset(["time", "timestamp", "date", "elapsed", "zeit"])
 _SAMPLE_ROWS = 2000
 
 
@@ -54,7 +55,7 @@ class Clock(NamedTuple):
 
 def find_clocks(table: Table, given: Collection[Column]) -> dict[Column, Kind]:
     """The time and index columns, best first. Those `given` a role need clearer evidence."""
-    kinds = {column: _kind(column, table.decimal, column in given) for column in table.columns}
+    kinds = {column: _kind(column, table, column in given) for column in table.columns}
     found = {column: kind for column, kind in kinds.items() if kind is not None}
     return dict(sorted(found.items(), key=lambda item: item[1]))
 
@@ -77,31 +78,38 @@ def read_clock(column: Column, table: Table, unit: str | None, date_order: str |
     return Clock(numbers.values, scale or _epoch_scale(numbers.values, column.name), 2.0**32)
 
 
-def _kind(column: Column, decimal: str | None, given: bool) -> Kind | None:
+def _kind(column: Column, table: Table, given: bool) -> Kind | None:
     if _holds_stamps(column):
         return Kind.DATES
-    name = folded(column.name)
+    name, first = folded(column.name), column.position == 1
     plain = _PLAIN_NAME.fullmatch(name) is not None and column.name != "t"
-    called_time = is_time(column.title) and not plain
-    hinted = any(is_time(word) or word == "date" for word in _words(column.name) if word != "t")
-    hinted = (hinted and not plain) or (column.position == 1 and bool(_stated_scale(column)))
-    leading = column.position == 1 and not given and not re.fullmatch(r"[uy]\d*", name)
-    if not (called_time or hinted or leading or plain):
+    timely = is_time(column.title) or not _TIME_WORDS.isdisjoint(_words(column.name))
+    timely = (timely and not plain) or (first and _stated_scale(column) is not None)
+    leading = first and not given and not re.fullmatch(r"[uy]\d*", name)
+    if not (timely or leading or plain) or len(table.columns) == 1:
         return None
-    first = dataclasses.replace(column, cells=column.cells[:_SAMPLE_ROWS])
-    values = to_numbers(first, decimal or ".").values
-    steps = np.diff(values[~np.isnan(values)])
-    if not steps.any():
-        return None
-    one_way = abs(np.sign(steps).sum()) / np.count_nonzero(steps)
-    if one_way > 0.6 and (called_time or (hinted and not given)):
+
+    def steps_of(rows: slice) -> Floats:
+        values = to_numbers(replace(column, cells=column.cells[rows]), table.decimal or ".").values
+        return np.diff(values[~np.isnan(values)])
+
+    steps = steps_of(slice(_SAMPLE_ROWS))
+    overall = steps_of(slice(None, None, len(table) // _SAMPLE_ROWS + 1))
+    if name in ("time", "timestamp") and overall.any():
         return Kind.NAMED
-    if name in ("time", "timestamp") and not given:
-        return Kind.NAMED  # out of order, which is said when its steps are read
+    if timely and not given and _one_way(overall) > 0.6:
+        return Kind.NAMED
+    if len(steps) < 3 or _one_way(overall) < 0.9:
+        return None
     usual = np.median(steps)
-    if len(steps) > 2 and one_way > 0.9 and np.mean(abs(steps - usual) < abs(usual) / 2) > 0.8:
-        return Kind.INDEX if abs(usual) == 1 and name != "t" else Kind.RISING
-    return Kind.RISING if leading and not name and len(steps) > 20 and one_way > 0.96 else None
+    if np.mean(abs(steps - usual) < abs(usual) / 2) > 0.8:
+        return Kind.INDEX if abs(usual) == 1 and not timely else Kind.RISING
+    return Kind.RISING if leading and not name and np.mean(steps > 0) > 0.98 else None
+
+
+def _one_way(steps: Floats) -> float:
+    """1 if all steps that move go the same way, 0 if as many go up as down."""
+    return float(abs(np.sign(steps).sum()) / max(np.count_nonzero(steps), 1))
 
 
 def _holds_stamps(column: Column) -> bool:

@@ -29,17 +29,17 @@ def read_delimited(text: Text, decimal: str | None) -> Table | None:
     if layout is None:
         return None
     check_shape(text.line_count, layout.width)
-    body = rows[layout.start :]
-    decimal = decimal or _decimal(body, separator)
+    decimal = decimal or _decimal(rows[layout.start :], separator)
 
     cells = _regular_columns(text, layout, separator, decimal)
     cells = cells or _mended_columns(text.lines()[layout.start :], layout, separator, decimal)
     if not cells:
         return None
     notes = []
-    if _is_cut(next(_rows([text.unended_line], separator)), body[:-1], layout):
+    tail = text.last_lines()
+    if tail[-1] and _is_cut(list(_rows(tail, separator)), layout):
         cells = [column[:-1] for column in cells]
-        notes.append(f"left out the last line, which was cut short: {text.unended_line[:40]!r}")
+        notes.append(f"left out the last line, which was cut short: {tail[-1][:40]!r}")
     return layout.table(cells, decimal, notes)
 
 
@@ -162,8 +162,9 @@ def _read_csv(source: str | IO[bytes], **options: Any) -> list[Cells]:
     return cells
 
 
-def _is_cut(last: Row, earlier: Sequence[Row], layout: Layout) -> bool:
-    """Whether a last line that has no line end stops before any earlier sample does."""
+def _is_cut(rows: Sequence[Row], layout: Layout) -> bool:
+    """Whether a last line that has no line end stops sooner than all those before it."""
+    *earlier, last = rows
     k = layout.filled[-1]
     cells = [row[k].strip() for row in earlier if k < len(row) and is_value(row[k])]
     if not is_value(last[0]) or len(cells) < 20 or len(last) > k + 1:

@@ -7,6 +7,8 @@ from statistics import multimode
 
 import numpy as np
 
+from rbfedge.runtime.names import seconds_in
+
 from .dates import is_stamp
 from .numbers import is_missing, is_number
 from .table import Cells, Table
@@ -18,12 +20,13 @@ Row = Sequence[str]
 _UNIT = re.compile(
     r"[\[(].*[\])]|.*[%°/²³Ω].*|-+|1|[pnuµμmckMGh]?(s|V|A|W|m|g|N|Nm|Pa|Hz|bar|[lL]|Wh|J|rad|[oO]hm)"
     r"|[CFKh]|(?i:(milli|micro)?sec(ond)?s?|min(ute)?s?|hours?|(volt|amp|ampere|watt|count|degree)s?"
-    r"|deg ?[cf]?|celsius|kelvin|rpm|psi|ppm|pwm|db|percent|sequence|value|ts|rn|smp|avg)"
+    r"|deg ?[cf]?|celsius|kelvin|rpm|psi|ppm|db|percent|sequence|value|ts|rn|smp|avg)"
 )
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]?$)|%|//|```)+\s*")
 _MESSAGE = re.compile(r"\s*([^\W\d_]|[\[*<=]|--)")
+_DETAIL = re.compile(r"=|:\s*\d|:$|^[-+]?\d+[-./,]\d|^\d{3}")
 _SUMMARY = re.compile(r"(?i)\s*(grand )?(total|sum(me)?|mean|average|min|max|std\w*)s?:?\s*")
-_PERIOD = r"ts|dt|delta[ _]?[xt]|t?inc(rement)?|sampl(e|ing)[ _]?(interval|period|time)"
+_PERIOD = r"ts|dt|delta[ _]?[xt]|tinc|increment|sampl(e|ing)[ _]?(interval|period|time)"
 _RATE = r"fs|sampl(e|ing)[ _]?(rate|frequency)"
 _STATED = re.compile(
     rf"(?i)(?<!\w)(?:(?P<period>{_PERIOD})|{_RATE}) *(?:[\[(](?P<unit>\w+)[\])])?[\s:=]+"
@@ -163,7 +166,7 @@ def _numbers_the_columns(row: Row, body: Sequence[Row]) -> bool:
 def _is_damaged_sample(row: Row, filled: Sequence[int]) -> bool:
     cells = [row[k] for k in filled if k < len(row)]
     marked = [cell for cell in cells if not is_value(cell) and re.search(r"(?<!\w)\d", cell)]
-    fractions = [cell for cell in cells if is_value(cell) and not cell.strip().isdigit()]
+    fractions = [cell for cell in cells if re.fullmatch(r"\s*-?\d*[.,:]\d+\s*", cell)]
     return (
         len(cells) == len(filled)
         and not _COMMENT.match(row[0])
@@ -180,28 +183,30 @@ def _header(above: Sequence[Row], filled: Sequence[int], body: Sequence[Row]) ->
         return [row[k].strip() for k in filled if k < len(row) and row[k].strip()]
 
     def is_units(row: Row) -> bool:
-        return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells(row)) > len(cells(row)) - (
-            row[0].strip(" []()") in ("s", "ms")
-        )
+        known = sum(bool(_UNIT.fullmatch(cell)) for cell in cells(row))
+        return 2 * known + bool(seconds_in(row[0].strip(" []()"))) > len(cells(row))
 
-    rows = [row for row in (_fitted(row, filled, body) for row in above) if row and cells(row)]
-    rows = [row for row in rows if not all(map(is_missing, cells(row)))]
+    def could_name(row: Row) -> bool:
+        return len(cells(row)) >= len(filled) and not any(map(_DETAIL.search, cells(row)))
+
+    fitted = (_fitted(row, filled, body, respace=row is above[-1]) for row in above)
+    rows = [row for row in fitted if row and not all(map(is_missing, cells(row)))]
     units: Row = ()
-    while rows and is_units(rows[-1]) and any(len(cells(r)) >= len(filled) for r in rows[:-1]):
+    while rows and is_units(rows[-1]) and any(map(could_name, rows[:-1])):
         units = rows.pop()
     titles = max(reversed(rows), key=lambda r: (len(cells(r)), len({*cells(r)}) > 1), default=())
     return (titles, units) if 2 * len(cells(titles)) >= len(filled) else ((), ())
 
 
-def _fitted(row: Row, filled: Sequence[int], body: Sequence[Row]) -> Row | None:
-    """A header row with a cell above each column, though it be a comment or spaced otherwise."""
+def _fitted(row: Row, filled: Sequence[int], body: Sequence[Row], respace: bool) -> Row | None:
+    """A header row with a cell above each column, even if it is a comment or spaced otherwise."""
     mark = _COMMENT.match(row[0])
     if mark and not (row[0].strip() in "#%" and len(row) == len(body[0])):
         first = row[0][mark.end() :]
         row = [first, *row[1:]] if first else row[1:]
     width, line = len(body[0]), " ".join(row).strip()
     spaced = re.split(r"\s+(?![\[(])", line)
-    for cells in (row, re.split(r"\s*[,;]\s*", line), spaced):
+    for cells in (row, re.split(r"\s*[,;]\s*", line), spaced) if respace else [row]:
         if len(cells) == width:
             return cells
     if len(row) == width - 1 and all(sample[0].isdigit() for sample in body) and len(row) > 1:

@@ -266,7 +266,7 @@ def _unit_notes(model: Model | None, units: list[str]) -> list[str]:
 def _arrays(line: Timeline) -> tuple[Floats, Floats]:
     """Inputs and outputs, from the first whole row to the last."""
     u, y = (
-        np.require(part[0][:, None] if len(part) == 1 else np.column_stack(part), None, "CW")
+        np.require(part[0][:, None] if len(part) == 1 else np.column_stack(part), None, ["C", "W"])
         if part
         else np.empty((len(line.signals[0]), 0))
         for part in (line.signals[: line.inputs], line.signals[line.inputs :])

@@ -8,6 +8,7 @@ __all__ = ["Text"]
 
 HEAD_BYTES = 1 << 17
 HEAD_LINES = 400
+TAIL_BYTES = 1 << 13
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -46,7 +47,6 @@ class Text:
         """Every line, up to the last that is not empty."""
         return self.read().replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
 
-    @property
-    def unended_line(self) -> str:
-        """What follows the last line end."""
-        return _LINE_END.split(self.read(max(self.size - 4096, 0)))[-1]
+    def last_lines(self) -> list[str]:
+        """The last few lines. The very last is empty if the text ends with a line end."""
+        return _LINE_END.split(self.read(max(self.size - TAIL_BYTES, 0)))[1:] or [""]

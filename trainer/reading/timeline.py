@@ -34,7 +34,7 @@ class Timeline:
     def follow(self, clock: Clock, label: str, resample: float | None) -> None:
         """Split the signals at the clock's gaps, or resample them, and take its period."""
         steps = self._steps(clock, label)
-        if not steps.any():
+        if np.count_nonzero(steps) < max(min(3, len(steps)), 1):  # a date and no more
             return
         spacing = find_spacing(steps)
         even = spacing.is_even(len(steps))

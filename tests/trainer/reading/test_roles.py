@@ -67,6 +67,22 @@ def test_an_index_is_no_input_but_a_ramp_is(read):
     assert read(text("pwm,T", "{k},{t}"), "pwm", "T").sample_time is None
 
 
+@pytest.mark.parametrize("above", ["Motor test", "rst:0x1 (RESET),boot:0x13", "Date,2024-03-04"])
+def test_names_that_are_also_units(read, above):
+    assert_exact(read(text(f"{above}\nvolts,rpm", "{u},{y}"), "volts", "rpm"))
+
+
+def test_names_that_begin_with_digits(read):
+    assert_exact(read(text("time,3.3V,5V", "{t},{u},{y}"), "3.3V", "5V"))
+
+
+def test_a_slow_signal_is_no_clock(read):
+    rows = [f"{np.sin(k / 3000):.6f},{k % 7}" for k in range(20_000)]
+    assert len(read(rows, 1, 2)) == 20_000
+    warming = [f"{k % 7},{k % 5},{20 + k**0.2:.1f}" for k in range(200)]
+    assert read(["u,y,Th", *warming]).sample_time is None
+
+
 def test_repeated_names_are_told_apart(read):
     content = text("Volt,Volt", "{u},{y}")
     with pytest.raises(RbfEdgeError, match="columns 1 and 2"):

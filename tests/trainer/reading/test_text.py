@@ -30,6 +30,7 @@ SAME = {
     "utf-16 be": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "cp1252": ("Prüfstand €\n" + CLEAN).encode("cp1252"),
     "line noise first": b"\x81\xfe\x00\x9d\n" + CLEAN.encode(),
+    "erased sectors": CLEAN + "\0" * 700,
     "bars": text("| u | y |\n|---|---|", "| {u} | {y} |"),
     "aligned": text("% a test\n%     u        y", "{u:8} {y:9}"),
     "savetxt": text("# u y", "{u:.18e},{y:.18e}"),

@@ -42,6 +42,7 @@ EVEN = {
     "month name": ("when", dates("%d-%b-%Y %H:%M:%S"), 2),
     "ctime": ("when", dates("%a %b %d %H:%M:%S %Y"), 2),
     "days": ("date", dates("%m/%d/%Y", step="D"), 86400),
+    "a date and no more": ("date", dates("%Y-%m-%d"), None),
     "date beside time": ("date,time", dates("%d.%m.%Y,%H:%M:%S"), 2),
     "over midnight": ("time", dates("%H:%M:%S"), 2),
     "stopwatch": ("time", dates("%M:%S.%f", step="1500ms"), 1.5),
