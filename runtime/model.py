@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import model_file, offline
+from . import model_file, offline, summary
 from .arrays import Floats
 from .errors import RbfEdgeError
 from .signals import Output, Signal, Taps
@@ -249,6 +249,9 @@ class Model:
         parts = [f"{n} {what[:-1] if n == 1 else what}" for what, n in counts.items() if n]
         signals = f"{list(self.input_names)} -> {list(self.output_names)}"
         return f"<Model {signals}: {', '.join(parts) or 'a constant'}>"
+
+    def _repr_html_(self) -> str:
+        return summary.html_table(self)
 
     def poles(self) -> np.ndarray[Any, np.dtype[np.complex128]]:
         """The poles of the linear feedback in a free run, structural integrators left out.

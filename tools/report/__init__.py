@@ -1,0 +1,5 @@
+"""A model's evaluation as matplotlib figures and as one HTML page."""
+
+from .report import Report
+
+__all__ = ["Report"]
