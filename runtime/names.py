@@ -4,7 +4,15 @@ import re
 import unicodedata
 from functools import lru_cache
 
-__all__ = ["folded", "is_time", "name_key", "seconds_in", "seconds_per_tick", "split_unit"]
+__all__ = [
+    "folded",
+    "is_count",
+    "is_time",
+    "name_key",
+    "seconds_in",
+    "seconds_per_tick",
+    "split_unit",
+]
 
 _BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|[(\uff08]([^()]*)[)\uff09])")
 _SECONDS = {
@@ -18,9 +26,7 @@ _SECONDS = {
 }
 _TIME = re.compile(
     r"(?:time(?:stamp)?|t|datetime|elapsed|uptime|unixtime|epoch|zeit|temps|tiempo)"
-    r"(?:[ _/]?(?P<unit>"
-    + "|".join(_SECONDS)
-    + "))?|(?P<bare>ms|us|millis|micros|seconds)|sample|index|counter"
+    r"(?:[ _/]?(?P<unit>" + "|".join(_SECONDS) + "))?|(?P<bare>ms|us|millis|micros|seconds)"
 )
 
 
@@ -36,12 +42,17 @@ def name_key(label: str) -> str:
     return folded(split_unit(label)[0])
 
 
+def is_count(label: str) -> bool:
+    """Whether a column of this name numbers the samples."""
+    return name_key(label) in ("sample", "index", "counter")
+
+
 def is_time(label: str) -> bool:
     """Whether a column of this name holds a time, or a count of samples."""
     name, unit = split_unit(label)
     if name[:1] == "T" and len(name) <= 2:  # T and Th are temperatures, unless a unit says not
         return folded(unit) in _SECONDS
-    return _TIME.fullmatch(folded(name)) is not None
+    return is_count(label) or _TIME.fullmatch(folded(name)) is not None
 
 
 def seconds_per_tick(label: str) -> float | None:

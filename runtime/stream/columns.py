@@ -47,6 +47,9 @@ def choose(layout: Layout, request: Request) -> Choice:
             f"the source has {count} columns but --columns names {len(request.columns)}"
         )
     names = request.columns or layout.names
+    numbered = tuple(f"column{i + 1}" for i in range(count))
+    if not names and request.wanted and set(request.wanted) <= set(numbered):
+        names = numbered  # as training names the columns of a file that has no header
     matches = [_find(name, names) for name in request.wanted]
     found = [i for i in matches if i is not None]
     time = _time_column(layout, names, request.time, found)
@@ -60,7 +63,7 @@ def choose(layout: Layout, request: Request) -> Choice:
             others = others[len(time) :]
         _check_positions(layout, request, names, others, matches)
         found, names, named = others, (), False
-    labels = names or tuple("time" if i in time else f"column{i + 1}" for i in range(count))
+    labels = names or tuple("time" if i in time else name for i, name in enumerate(numbered))
     chosen = (*(labels[i] for i in time), *(request.wanted or (labels[i] for i in found)))
     return Choice((*time, *found), chosen, bool(time), named)
 

@@ -1,5 +1,6 @@
 """Bytes in, samples out, whatever the format, with every break marked."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from .counts import Counts
 from .layout import Layout
 from .text_reader import TextReader
 
-__all__ = ["Capture", "Decoder", "Marks", "read_capture", "with_breaks"]
+__all__ = ["Capture", "Decoder", "Marks", "read_capture", "stretches", "with_breaks"]
 
 Marks = NDArray[np.uint8]
 """One byte per sample: GAP or REBOOT if it does not follow on from the sample before."""
@@ -76,12 +77,12 @@ class Decoder:
         self._frames.cut()
         self.text.interrupt()
 
-    def finish(self) -> tuple[Floats, Marks]:
-        """The samples that only the end of the stream completes."""
+    def finish(self, whole: bool = True) -> tuple[Floats, Marks]:
+        """The samples that only the end completes. Unless `whole`, the last line may be cut."""
         if self._framed:
             self._frames.cut()
             return self.feed(b"")
-        self.text.finish()
+        self.text.finish(whole)
         return self._checked(*self.text.scanner.take())
 
     @property
@@ -147,3 +148,9 @@ def read_capture(data: bytes) -> Capture:
 def with_breaks(values: Floats, marks: Marks) -> Floats:
     """`values` with a row of NaN before each marked one, which is how a record holds a break."""
     return np.insert(values, np.flatnonzero(marks), np.nan, axis=0)
+
+
+def stretches(marks: Marks) -> list[slice]:
+    """The runs of rows between breaks. Only a run's first row can have a mark."""
+    edges = [0, *(np.flatnonzero(marks[1:]) + 1).tolist(), len(marks)]
+    return list(itertools.starmap(slice, itertools.pairwise(edges)))

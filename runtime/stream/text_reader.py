@@ -31,7 +31,9 @@ class TextReader:
         self.scanner = LineScanner(self._other)
         self.choice: Choice | None = None
         self.mid_sample = False
-        self.text = self.damaged = self.unreadable = 0
+        self.text = self.damaged = 0
+        self.promising = False  # the lines so far look like samples, but are too few to be sure
+        self.objection: RbfEdgeError | None = None
         self.last_refused = b""
         self._request, self._live, self._notify = request, live, notify
         self._layout: Layout | None = None
@@ -58,10 +60,10 @@ class TextReader:
             self.scanner.configure(b",", (), ())
             self._other_line = self._after_break
 
-    def finish(self) -> None:
-        """No more bytes will come. A file's last line needs no end, but a port's does."""
+    def finish(self, whole: bool) -> None:
+        """No more bytes will come. Only in a `whole` file can a line without an end be trusted."""
         if line := self.scanner.cut():
-            if self._live:
+            if not whole:
                 self.damaged += 1
             elif not self.scanner.offer(line):
                 self._other(line)
@@ -77,7 +79,6 @@ class TextReader:
         if self.scanner.lines == 1:
             line, self._skip = line.removeprefix(_BOM), int(self._live)
         self._window.append(line)
-        self.unreadable += not is_readable(line)
         self.last_refused = line
         size = len(self._window)
         if size >= FIRST_LOOK and size & (size - 1) == 0:
@@ -104,7 +105,6 @@ class TextReader:
             self.text += 1
         else:
             self.damaged += 1
-            self.unreadable += not is_readable(line)
             self.last_refused = line
             self.scanner.mark(GAP)
 
@@ -123,6 +123,7 @@ class TextReader:
         request = self._request
         names = self._header or (() if request.columns else request.wanted)
         layout = discover(self._window, names, self._skip)
+        self.promising, self.objection = False, None
         if layout is None:
             return
         evidence = math.inf if final else len(layout.rows)
@@ -133,11 +134,12 @@ class TextReader:
         except RbfEdgeError as error:
             if evidence >= HOPELESS:
                 raise
-            if self._live and evidence > SURE:
-                self._notify(str(error))
+            self.objection = error
             return
         if evidence >= SURE or self._is_evident(layout, choice):
             self._adopt(layout, choice)
+        else:
+            self.promising = all(map(is_readable, self._window[layout.start :]))
 
     def _is_evident(self, layout: Layout, choice: Choice) -> bool:
         """Whether one sample is enough: it holds what the model reads, and no more is to come."""
