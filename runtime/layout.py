@@ -175,10 +175,9 @@ def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> 
     # Without a twin, the trained model's error is read off the adapting model's own units.
     twins = 1 + gains if on and (gains or shifts or sizes["MEMORY"]) else 0
     first_shift = n_y * regressors + gains
-    prior = np.zeros((places[-1] + 1,) * 2 if rule.adapt == "rls" else (0, 0))
+    prior = np.zeros((places[-1] + 1 + 3 if rule.adapt == "rls" else 0, regressors))  # 3 spare rows
     if prior.size:
         prior[np.ix_(places, places)] = rule.covariance(model, len(places))
-    prior = _banded(prior, lanes)
     return Layout(
         {
             "LEARNT": first_shift + shifts + (sizes["UNITS"] if shifts else 0) if on else 0,
@@ -199,6 +198,6 @@ def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> 
         {
             "rates": _reals(rule.rates(model)),
             "gain_scales": _reals(rule.gain_scales(model) if gains else []),
-            "prior": prior,
+            "prior": prior.ravel(),
         },
     )

@@ -43,24 +43,38 @@ RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate,
 
 #if RBF_HAS(COVARIANCE)
 /* Recursive least squares that forgets towards the trained covariance, not towards infinity, so
- * that it cannot wind up. Leaves P psi in `direction`, and returns the divisor of the step. */
+ * that it cannot wind up. Leaves P psi in `direction`, and returns the divisor of the step.
+ *
+ * To pass over P once a sample, its rank-one update waits for the next call, in two rows kept
+ * below it. A third row adds up the forgetting until there is enough to be worth a pass. */
 RBF_INLINE rbf_real rbf_update_covariance(rbf_state *s, rbf_work *w, rbf_real weight)
 {
-    const int size = RBF(UNITS) + 1 + RBF(LEARNT_TAPS);
-    const rbf_real forget = weight * rbf_read(RBF(rates) + RBF_FORGETTING);
+    const int size = RBF(UNITS) + 1 + RBF(LEARNT_TAPS), width = RBF(REGRESSORS);
+    rbf_real *const left = s->covariance + size * width, *const right = left + width;
+    rbf_real *const owed = right + width, *const direction = w->direction;
     rbf_real divisor;
-    for (int j = 0; j < RBF(REGRESSORS); j += RBF_LANES) {
-        rbf_lane sum = rbf_splat(0);
-        for (int k = 0; k < size; k++)
-            sum += RBF_LANE(s->covariance + j * size + k * RBF_LANES) * w->psi[k];
-        RBF_LANE(w->direction + j) = sum;
+    for (int j = 0; j < width; j += RBF_LANES)
+        RBF_LANE(direction + j) = rbf_splat(0);
+    for (int k = 0; k < size; k++) {
+        rbf_real *const row = s->covariance + k * width;
+        const rbf_real pending = left[k], regressor = w->psi[k];
+        for (int j = 0; j < width; j += RBF_LANES) {
+            const rbf_lane entry = RBF_LANE(row + j) - pending * RBF_LANE(right + j);
+            RBF_LANE(row + j) = entry;
+            RBF_LANE(direction + j) += regressor * entry;
+        }
     }
-    divisor = RBF_REAL(1) + weight * rbf_max(rbf_dot(s, w->direction, w->psi), 0);
-    for (int j = 0, at = 0; j < RBF(REGRESSORS); j += RBF_LANES) {
-        const rbf_lane gain = RBF_LANE(w->direction + j) * ((1 - forget) * weight / divisor);
-        for (int k = 0; k < size; k++, at += RBF_LANES)
-            RBF_LANE(s->covariance + at) = (1 - forget) * RBF_LANE(s->covariance + at) +
-                forget * rbf_read_lane(RBF(prior) + at) - gain * w->direction[k];
+    divisor = RBF_REAL(1) + weight * rbf_max(rbf_dot(s, direction, w->psi), 0);
+    for (int j = 0; j < width; j += RBF_LANES) {
+        RBF_LANE(left + j) = RBF_LANE(direction + j) * (weight / divisor);
+        RBF_LANE(right + j) = RBF_LANE(direction + j);
+    }
+    *owed += weight * rbf_read(RBF(rates) + RBF_FORGETTING);
+    if (*owed > RBF_REAL(1. / 64)) {
+        for (int at = 0; at < size * width; at += RBF_LANES)
+            RBF_LANE(s->covariance + at) +=
+                *owed * (rbf_read_lane(RBF(prior) + at) - RBF_LANE(s->covariance + at));
+        *owed = 0;
     }
     return divisor;
 }
