@@ -9,7 +9,8 @@ from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.runtime.names import folded
 from rbfedge.runtime.text import printable
 from rbfedge.trainer.reading import DATE_ORDERS, DECIMAL_MARKS, TIME_UNITS, read_record
-from rbfedge.trainer.reading.timeline import duration, is_same_rate
+from rbfedge.trainer.reading.timeline import duration
+from rbfedge.trainer.reading.timing import is_same_rate
 from rbfedge.trainer.record import Record
 
 __all__ = ["add_data_options", "read_records"]

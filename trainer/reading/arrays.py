@@ -14,7 +14,7 @@ import numpy as np
 
 from rbfedge.runtime import RbfEdgeError
 
-from .layout import stated_period
+from .header import stated_period
 from .limits import check_bytes, check_shape
 from .table import Cells, Table
 
@@ -71,7 +71,7 @@ def read_parquet(file: BinaryIO) -> Table:
     check_shape(about.num_rows, about.num_columns)
     check_bytes(sum(about.row_group(k).total_byte_size for k in range(about.num_row_groups)))
     data = stored.read()
-    return Table.of(data.column_names, [column.to_numpy() for column in data.columns])
+    return Table.of(data.column_names, [_plain(column.to_numpy()) for column in data.columns])
 
 
 def read_json(text: str) -> Table:
@@ -103,6 +103,8 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, Cells]]:
     if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
         keys = dict.fromkeys(key for row in value for key in row)
         value = {key: [row.get(key) for row in value] for key in keys}
+    if isinstance(value, Mapping) and value and all(str(key).isdigit() for key in value):
+        value = list(value.values())  # pandas' JSON keys each cell by its row
     if isinstance(value, np.ndarray) and value.dtype.names:
         value = {field: value[field] for field in value.dtype.names}
     if isinstance(value, Mapping):
@@ -110,8 +112,16 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, Cells]]:
             yield from _arrays(f"{name}.{key}" if name else str(key), inner)
         return
     array = np.squeeze(np.array(value, dtype=object) if isinstance(value, list) else value)
-    if array.dtype.kind in "biufmMOU" and array.ndim <= 2 and array.size:
-        yield name, array.astype(object) if array.dtype.kind == "U" else array
+    if array.ndim <= 2 and array.size:
+        yield name, _plain(array)
+
+
+def _plain(array: Cells) -> Cells:
+    """Numbers, times or text as they are; anything else, such as nested arrays, as empty cells."""
+    nested = array.dtype == object and {list, dict, np.ndarray} & set(map(type, array.flat))
+    if nested or array.dtype.kind not in "biufmMOU":
+        return np.full(array.shape, np.nan)
+    return array.astype(object) if array.dtype.kind == "U" else array
 
 
 def _table(variables: Mapping[str, Any]) -> Table:
@@ -125,6 +135,8 @@ def _table(variables: Mapping[str, Any]) -> Table:
     scalars = (f"{name} {array.item()}" for name, array in found.items() if array.ndim == 0)
     period = next(filter(None, map(stated_period, scalars)), None)
     signals = {name: array for name, array in found.items() if array.ndim}
+    # A saved workspace may hold an image or a covariance beside the log.
+    signals = {name: a for name, a in signals.items() if a.size <= 256 * max(a.shape)} or signals
     rows = max((max(array.shape) for array in signals.values()), default=0)
     check_shape(rows, sum(array.size // max(array.shape) for array in signals.values()))
 

@@ -11,7 +11,8 @@ from .text import Text
 __all__ = ["is_capture", "read_capture"]
 
 _BOARD_LINE = re.compile(
-    r"\s*(\d\d:\d\d:\d\d\.\d+ ->|[>{]|[^\W\d][\w.]*( [^\W\d]\w*)* ?[:=]\s*[-+.\d])"
+    r"\s*([>{]|\[[^\]]*:\d\d[^\]]*\] |[\d:.]+ -?> "  # Teleplot, JSON, a terminal's time stamp
+    r"|[^\W\d][\w.]*( [^\W\d]\w*)* ?[:=]\s*[-+.\d])"  # a label
 )
 
 

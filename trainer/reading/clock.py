@@ -16,9 +16,8 @@ from .dates import DAY, is_stamp, stamps_to_seconds
 from .numbers import to_numbers
 from .table import Column, Table
 
-__all__ = ["TIME_UNITS", "Clock", "Kind", "find_clocks", "read_clock"]
+__all__ = ["Clock", "Kind", "find_clocks", "read_clock"]
 
-TIME_UNITS = ("ns", "us", "ms", "s", "min", "h", "d")
 
 _PLAIN_NAME = re.compile(
     r"[#iknstx]?|ts|id|idx|n[or]\.?|row|sample|counter|step|seq(uence)?|record"

@@ -6,13 +6,15 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from statistics import mode
 from typing import IO, Any
 
-from .layout import Layout, Row, find_layout, is_value
+from .header import Row
+from .layout import Layout, find_layout, is_value
 from .limits import check_shape
 from .numbers import decimal_mark, is_number, refuse_ambiguous
 from .table import Cells, Table
-from .text import Text
+from .text import HEAD_LINES, Text
 
 __all__ = ["read_delimited"]
 
@@ -25,7 +27,11 @@ def read_delimited(text: Text, decimal: str | None) -> Table | None:
     lines = text.first_lines
     separator = _separator(lines, decimal)
     rows = list(_rows(lines, separator))
-    layout = find_layout(rows)
+    if aligned := separator == " ":  # names may hold single spaces
+        for i, line in enumerate(lines):
+            if '"' not in line and not any(map(is_value, rows[i])):
+                rows[i] = re.split(r"\s{2,}|\t", line.strip())
+    layout = find_layout(rows, aligned)
     if layout is None:
         return None
     check_shape(text.line_count, layout.width)
@@ -49,9 +55,11 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
 
     def score(separator: str) -> int:
         rows = list(_rows(sample, separator))
-        if 3 * sum(len(row) > 1 for row in rows) <= len(rows):
+        widths = [len(row) for row in rows if len(row) > 1]
+        if 3 * len(widths) <= len(rows):
             return 0
-        some = (row for row in rows[:: len(rows) // 12 | 1] if len(row) > 1)
+        width = mode(reversed(widths))
+        some = (row for row in rows[:: len(rows) // 12 | 1] if len(row) == width)
         cells = (cell.strip() for row in some for cell in row[:64])
         return sum(len(cell) + 1 for cell in cells if is_value(cell))
 
@@ -90,7 +98,8 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
             except csv.Error:
                 row = [cell.strip('" ') for cell in row]
         yield row
-        yield from [[""]] * (taken - 1)
+        if taken > 1:
+            yield from [[""]] * (taken - 1)
         i += taken
 
 
@@ -98,6 +107,8 @@ def _regular_columns(
     text: Text, layout: Layout, separator: str, decimal: str | None
 ) -> list[Cells] | None:
     """The columns straight from the file, or None if its lines need mending first."""
+    import pandas as pd
+
     above, below = text.first_lines[: layout.start], text.first_lines[layout.start :]
     quoted = any('"' in line for line in below)
     if quoted and any(line.count('"') % 2 for line in above + below):
@@ -116,20 +127,31 @@ def _regular_columns(
         skipinitialspace=quoted,
         encoding=text.encoding,
     )
-    return cells if len(cells) <= layout.width else None
+    last = layout.filled[-1]
+    if not last < len(cells) <= layout.width:
+        return None
+    # pandas pads a short row, and only the line itself shows whether cells were lost.
+    return None if last and pd.isna(cells[last]).any() else cells
 
 
 def _mended_columns(
     lines: Sequence[str], layout: Layout, separator: str, decimal: str | None
 ) -> list[Cells]:
-    """The columns, once every row is cut to size. Lines that ran together are missing samples."""
-    width = layout.width
-    rows = (
-        ["nan"] if len(row) > width and "".join(row[width:]).strip() and is_value(row[0]) else row
-        for row in _rows(lines, separator)
-    )
+    """The columns, once every row is cut to size.
+
+    Lines that ran together, or that lost cells where few lines omit any, are missing samples.
+    """
+    width, least = layout.width, layout.filled[-1] + 1
+    first = [len(row) for row in _rows(lines[:HEAD_LINES], separator) if is_value(row[0])]
+    if sum(length < least for length in first) > max(0.1 * len(first), 3):
+        least = 0
+
+    def mended(row: Row) -> str:
+        misfit = len(row) < least or (len(row) > width and "".join(row[width:]).strip())
+        return "nan" if misfit and is_value(row[0]) else NO_SEPARATOR.join(row[:width])
+
     return _read_csv(
-        io.BytesIO("\n".join(NO_SEPARATOR.join(row[:width]) for row in rows).encode()),
+        io.BytesIO("\n".join(map(mended, _rows(lines, separator))).encode()),
         sep=NO_SEPARATOR,
         names=range(width),
         skip_blank_lines=_skips_empty_lines(lines, layout),

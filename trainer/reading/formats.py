@@ -25,8 +25,8 @@ __all__ = ["read_table"]
 
 _ZIP = b"PK\3\4"
 _HDF5 = b"\x89HDF\r\n"
-# A list of rows, or an object that holds a long list. JSON lines are a capture.
-_JSON_DOCUMENT = re.compile(r"\s*(\[\s*[\[{]|\{[^\[}]*\[[^\]]{100})")
+# A list of rows, or an object of long lists or numbered cells. JSON lines are a capture.
+_JSON_DOCUMENT = re.compile(r'\s*(\[\s*[\[{]|\{[^\[}]*\[[^\]]{100}|\{\s*"[^"]*":\s*\{\s*"0":)')
 _TRUSTED_BYTES = 64 << 20  # this much is unpacked without measuring the rest first
 
 

@@ -1,9 +1,7 @@
 """From a file to a Record."""
 
-import math
 import os
 from collections.abc import Collection
-from numbers import Integral, Real
 from typing import Literal
 
 import numpy as np
@@ -13,18 +11,17 @@ from rbfedge.runtime.arrays import Floats, finite_runs
 from rbfedge.runtime.names import folded
 
 from ..record import Record
-from .clock import TIME_UNITS, Clock, Kind, find_clocks, read_clock
+from .clock import Kind, find_clocks
 from .formats import read_table
-from .layout import stated_period
 from .numbers import Numbers, to_numbers
 from .roles import Choice, Roles, chosen, evident_roles, model_roles, names_of, some_of
 from .table import Column, Table
 from .timeline import Timeline
+from .timing import Timing
 
-__all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "read_record"]
+__all__ = ["DECIMAL_MARKS", "read_record"]
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
-DATE_ORDERS = ("dmy", "mdy")
 
 
 def read_record(
@@ -78,10 +75,9 @@ def read_record(
     ((4000, 1), 0.01)
     """
     source = os.fspath(path)
-    _check_choice("time_unit", time_unit, TIME_UNITS)
-    _check_choice("decimal", decimal, DECIMAL_MARKS)
-    _check_choice("date_order", date_order, DATE_ORDERS)
-    _check_rates(sample_time, resample, decimate, model)
+    timing = Timing(time_unit, date_order, sample_time, resample, decimate, model)
+    if decimal not in (None, *DECIMAL_MARKS):
+        raise RbfEdgeError(f"decimal must be point or comma, not {decimal!r}")
     try:
         table = read_table(source, sheet, DECIMAL_MARKS.get(decimal or ""))
         given = chosen(table, inputs), chosen(table, outputs)
@@ -94,19 +90,14 @@ def read_record(
             names = names_of(table, clocks, roles)
         columns = _checked(roles, clocks)
         numbers = [_signal(column, table) for column in columns]
-
-        line = Timeline([n.values for n in numbers], len(roles[0]), sample_time or _period(table))
-        line.notes += [*table.notes, *_column_notes(table, clocks, columns, numbers, names)]
-        _set_time(line, table, clocks, model, time_unit, date_order, sample_time, resample)
-        factor = line.decimation_for(model) if model else decimate or 1
-        if factor > 1:
-            line.decimate(factor)
+        line = timing.apply([n.values for n in numbers], len(roles[0]), table, clocks)
         u, y = _arrays(line)
     except RbfEdgeError as error:
         raise RbfEdgeError(f"{source}: {error}") from error.__cause__
 
     n_u = line.inputs
     units = [column.unit or n.unit for column, n in zip(columns, numbers, strict=True)]
+    notes = [*table.notes, *_column_notes(table, clocks, columns, numbers, names), *line.notes]
     return Record(
         u,
         y,
@@ -115,27 +106,10 @@ def read_record(
         input_units=tuple(units[:n_u]),
         output_units=tuple(units[n_u:]),
         sample_time=line.period,
-        decimation=model.decimation if model else int(factor),
+        decimation=model.decimation if model else int(decimate or 1),
         source=source,
-        notes=(*line.notes, *_unit_notes(model, units)),
+        notes=(*notes, *_unit_notes(model, units)),
     )
-
-
-def _check_choice(option: str, value: str | None, choices: Collection[str]) -> None:
-    if value is not None and value not in choices:
-        raise RbfEdgeError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def _check_rates(
-    sample_time: float | None, resample: float | None, decimate: object, model: Model | None
-) -> None:
-    for what, value in (("the sample time", sample_time), ("the time to resample to", resample)):
-        if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
-            raise RbfEdgeError(f"{what} must be a positive number of seconds, not {value!r}")
-    if decimate is not None and not (isinstance(decimate, Integral) and int(decimate) >= 1):
-        raise RbfEdgeError(f"decimate must be a whole number of rows from 1, not {decimate!r}")
-    if decimate and model:
-        raise RbfEdgeError("the model settles the decimation; leave decimate out")
 
 
 def _clocks(
@@ -181,50 +155,6 @@ def _signal(column: Column, table: Table) -> Numbers:
         )
         raise RbfEdgeError(f"column {column.label} holds {held}; choose a column of numbers")
     return numbers
-
-
-def _period(table: Table) -> float | None:
-    """The sample time in the header, or alone at the top of a column such as Ts or fs."""
-    for column in table.columns:
-        if stated_period(f"{column.title} 1"):
-            values = to_numbers(column, table.decimal).values
-            if np.isnan(values[1:]).all():
-                return stated_period(f"{column.title} {values[0]}")
-    return table.period
-
-
-def _set_time(
-    line: Timeline,
-    table: Table,
-    clocks: dict[Column, Kind],
-    model: Model | None,
-    unit: str | None,
-    date_order: str | None,
-    sample_time: float | None,
-    resample: float | None,
-) -> None:
-    """Follow the best clock. A stated sample time stands for one that has no unit."""
-    column, kind = next(iter(clocks.items()), (None, Kind.INDEX))
-    rows = len(line.signals[0])
-    if column is None:
-        clock = Clock(np.arange(rows if resample else 0.0), line.period, 0)
-    else:
-        clock = read_clock(column, table, unit, date_order)
-        if kind == Kind.INDEX and not unit:
-            clock = clock._replace(scale=line.period)
-    if resample and not clock.scale and kind == Kind.INDEX:
-        raise RbfEdgeError("it has no time column to resample by; add --time or --sample-time")
-    assumed = kind != Kind.INDEX and not clock.scale and (resample or not line.period)
-    if assumed:
-        clock = clock._replace(scale=1.0)
-    if len(clock.stamps):
-        line.follow(clock, column.label if column else "", resample)
-    if sample_time and not resample:
-        line.period = sample_time
-    elif assumed and model and model.sample_time and not resample:
-        line.guess_unit(model)
-    elif assumed and column:
-        line.notes.append(f"took {column.label} to be in seconds; if it is not, add --time-unit")
 
 
 def _column_notes(

@@ -4,17 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.runtime import RbfEdgeError
 from rbfedge.runtime.arrays import Floats, finite_runs
 from rbfedge.runtime.decimation import block_means
-from rbfedge.runtime.names import seconds_in
 
-from .clock import TIME_UNITS, Clock
+from .clock import Clock
 from .sampling import find_spacing, resampled
 
-__all__ = ["Timeline", "duration", "is_same_rate"]
-
-SAME_RATE = 0.05  # relative difference up to which two sample times count as one
+__all__ = ["Timeline", "duration"]
 
 
 def duration(seconds: float) -> str:
@@ -33,12 +30,14 @@ class Timeline:
 
     def follow(self, clock: Clock, label: str, resample: float | None) -> None:
         """Split the signals at the clock's gaps, or resample them, and take its period."""
+        if resample and not clock.scale:
+            raise RbfEdgeError("it has no time column to resample by; add --time or --sample-time")
         steps = self._steps(clock, label)
         if np.count_nonzero(steps) < max(min(3, len(steps)), 1):  # a date and no more
             return
         spacing = find_spacing(steps)
         even = spacing.is_even(len(steps))
-        if resample and clock.scale:
+        if resample:
             if even and spacing.coarse:
                 steps = np.full(len(steps), spacing.period)
                 steps[spacing.gaps] = -1
@@ -83,27 +82,6 @@ class Timeline:
             self.notes.append("reversed the rows, which ran from newest to oldest")
         return clock._replace(stamps=stamps).steps()
 
-    def guess_unit(self, model: Model) -> None:
-        """For a clock of unknown unit: take the unit in which it runs at the model's rate."""
-        if self.period and model.sample_time:
-            wanted = model.sample_time / model.decimation
-            periods = (self.period * (seconds_in(unit) or 1) for unit in TIME_UNITS)
-            self.period = next((p for p in periods if is_same_rate(p, wanted)), self.period)
-
-    def decimation_for(self, model: Model) -> int:
-        """How many rows make one of the model's samples."""
-        if not (self.period and model.sample_time):
-            return model.decimation
-        for factor in (model.decimation, 1):
-            if is_same_rate(self.period * factor, model.sample_time):
-                return factor
-        wanted = model.sample_time / model.decimation
-        raise RbfEdgeError(
-            f"it is sampled every {duration(self.period)} but the model expects a row every "
-            f"{duration(wanted)}; add --resample {wanted:.6g}, or --sample-time {wanted:.6g} "
-            "if the file's times are wrong"
-        )
-
     def decimate(self, factor: int) -> None:
         """Average blocks of rows as the stream does, starting afresh after each break."""
         values = np.column_stack(self.signals)
@@ -115,8 +93,3 @@ class Timeline:
         self.signals = list(np.vstack([part for block in blocks for part in (gap, block)])[1:].T)
         self.period = self.period and float(f"{self.period * factor:.12g}")
         self.notes.append(f"averaged every {factor} rows into one")
-
-
-def is_same_rate(period: float, other: float) -> bool:
-    """Whether a model for one sample time serves for the other."""
-    return abs(period - other) <= SAME_RATE * other

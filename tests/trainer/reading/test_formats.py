@@ -22,6 +22,7 @@ from .logs import ROWS, U, Y, assert_exact, text
 
 CLEAN = text("u,y", "{u},{y}").encode()
 FRAME = pd.DataFrame({"u": U, "y": Y}, pd.date_range("2024-03-04 23:59", periods=ROWS, freq="2s"))
+CLUTTER = {"cell": np.array(["a", np.zeros(2)], object), "z": 1j * U, "image": np.eye(300)}
 
 
 def saved(write, *args, **options):
@@ -64,6 +65,7 @@ FORMS = {
         lambda: saved(savemat, {"u": U, "y": Y, "K": [1, 2]}, do_compression=True),
         None,
     ),
+    "mat workspace": (lambda: saved(savemat, {"u": U, "y": Y} | CLUTTER), None),
     "mat 7.3": (lambda: saved(matlab_73, u=U, y=Y, Ts=3.0), 3),
     "parquet": (lambda: saved(FRAME.to_parquet), 2),
     "xlsx": (lambda: saved(workbook, about=FRAME[:2], log=FRAME), 2),

@@ -1,5 +1,7 @@
 """Text files as people, spreadsheets, instruments and terminals save them."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -31,6 +33,10 @@ SAME = {
     "cp1252": ("Prüfstand €\n" + CLEAN).encode("cp1252"),
     "line noise first": b"\x81\xfe\x00\x9d\n" + CLEAN.encode(),
     "erased sectors": CLEAN + "\0" * 700,
+    "padded with tabs": CLEAN.replace(",", "\t").replace("\t1", "\t\t1"),
+    "doubled tabs": text("u\ty", "{u}\t\t{y}"),
+    "spaces in aligned names": text("the pump state   u [V]   y", "run {u:8} {y:9}"),
+    "json cells": json.dumps({"u": dict(enumerate(U)), "y": dict(enumerate(Y))}),
     "bars": text("| u | y |\n|---|---|", "| {u} | {y} |"),
     "aligned": text("% a test\n%     u        y", "{u:8} {y:9}"),
     "savetxt": text("# u y", "{u:.18e},{y:.18e}"),
@@ -110,6 +116,7 @@ def test_settings_beside_the_samples(read):
 
 def test_numbered_columns_are_no_sample(read):
     assert_exact(read(text("0,1", "{u},{y}"), 1, 2))
+    assert read(text("u,y\n0,1", "{u},{y}")).y[0, 0] == 1
 
 
 @pytest.mark.parametrize("mark", ".,")
@@ -141,9 +148,31 @@ def test_a_label_without_values_is_a_missing_sample(read):
     assert_runs(read(["state,u,y", *rows]), (0, 50), (51, ROWS))
 
 
+@pytest.mark.parametrize("separator", ", ")
+def test_a_row_that_lost_a_cell_is_not_shifted(read, separator):
+    rows = lines("{u},{y},7")
+    rows[50] = "1200,7"
+    assert_runs(read("\n".join(["u,y,z", *rows]).replace(",", separator)), (0, 50), (51, ROWS))
+
+
+def test_a_header_that_moves_the_columns_is_refused(read):
+    with pytest.raises(RbfEdgeError, match="another order"):
+        read(CLEAN + text("y,u", "{y},{u}"))
+
+
+def test_sensors_that_share_a_column_are_refused(read):
+    with pytest.raises(RbfEdgeError, match="a column of its own"):
+        read(text("time,sensor,value", "{k},pump,{u}\n{k},level,{y}"))
+
+
 def test_a_header_printed_at_a_restart_names_the_columns(read):
     rows = lines("{u},{y}")
     assert_runs(read([*rows[:9], "u,y", *rows[9:]]), (0, 9), (9, ROWS))
+
+
+def test_boot_text_splits_the_record(read):
+    rows = lines("{u},{y}")
+    assert_runs(read(["u,y", *rows[:9], "ets Jul 29 2019 12:21:46", *rows[9:]]), (0, 9), (9, ROWS))
 
 
 def test_labview_segments_hold_no_false_samples(read):
