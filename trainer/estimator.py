@@ -85,7 +85,7 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = fit(records, method=self.method, seed=self.seed, **options)
 
         last = [run for record in records for run in record.runs()][-1]
-        self._tail = [part[-MEMORY - self.model_.warmup :].copy() for part in last]
+        self._last_u, self._last_y = (part[-MEMORY - self.model_.warmup :].copy() for part in last)
         self._flat = np.ndim(y) == 1
         return self
 
@@ -97,7 +97,7 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if y0 is not None:
             opening = self.model_.simulate(first, as_columns(y0, "outputs"))
         elif self.start == "continue":
-            opening = self._after(*self._tail, first)
+            opening = self._after(self._last_u, self._last_y, first)
         else:
             opening = self._from_rest(first)
         y: Floats = np.concatenate([opening, *map(self._from_rest, later)])
@@ -122,7 +122,7 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """An integrating output has no level of rest, so it starts from where training ended."""
         drifts = any(output.integrating for output in self.model_.outputs)
         lead_in = np.repeat(u[:1], 1 if drifts else MEMORY, axis=0)
-        return self._after(lead_in, self._tail[1][-1:], u)
+        return self._after(lead_in, self._last_y[-1:], u)
 
 
 def _take(values: Any, rows: slice) -> Any:

@@ -11,11 +11,13 @@ from rbfedge.tools.display import as_flags, print_json, print_lines, print_table
 from rbfedge.trainer.validation import DEFAULT_HORIZON, Evaluation, evaluate
 
 from .data_options import add_data_options, read_records
+from .report_option import add_report_option, check_report, write_report
 
 EXAMPLES = """\
 rbfedge evaluate tank.msgpack log.csv
 rbfedge evaluate tank.msgpack log.csv --horizon 50 --init 20 --tests
 rbfedge evaluate tank.msgpack log.csv --json
+rbfedge evaluate tank.msgpack log.csv --report tank.html
 """
 
 
@@ -40,14 +42,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--tests", action="store_true", help="list each correlation test")
     add("--json", action="store_true", help="print the result as JSON")
+    add_report_option(parser)
     add_data_options(parser, for_model=True)
 
 
 def run(args: argparse.Namespace) -> None:
     """Score and print."""
+    check_report(args, args.model)
     model = load(args.model)
     records = read_records(args.data, args, model)
     result = evaluate(model, records, horizon=args.horizon, init=args.init)
+    write_report(args, model, result)
     if args.json:
         print_json(result.as_dict())
         return

@@ -11,9 +11,11 @@ from .evaluate import print_scores
 from .fit_options import add_fit_options, fit_options
 from .inspect import structure
 from .paths import check_output
+from .report_option import add_report_option, check_report, write_report
 
 EXAMPLES = """\
 rbfedge train log.csv -o tank.msgpack
+rbfedge train log.csv -o tank.msgpack --report tank.html
 rbfedge train monday.csv tuesday.csv --inputs pwm --outputs rpm -o motor.msgpack
 rbfedge train log.csv --method multiscale --output-lags 2 --input-lags 1-4 -o furnace.msgpack
 rbfedge train log.csv --method gradient --units 12 --restarts 5 -o m.msgpack
@@ -26,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="the logs to learn from")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_report_option(parser)
     add_data_options(parser)
     add_fit_options(parser)
 
@@ -33,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Train, save, and say how the model does."""
     check_output(args.output, [*args.data, args.centres])
+    check_report(args, args.output, args.centres)
     try:
         options = fit_options(args)
         records = read_records(args.data, args)
@@ -43,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
     model.save(args.output)
 
     result = evaluate(model, records)
+    write_report(args, model, result)
     if args.json:
         found = {"structure": structure(model), "verdict": _verdict(model)}
         print_json({"model": args.output, **found, "training": result.as_dict()})

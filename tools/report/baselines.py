@@ -9,7 +9,7 @@ import numpy as np
 
 from rbfedge.runtime import Model, Output, RbfEdgeError, Taps
 from rbfedge.runtime.arrays import Floats, finite_runs
-from rbfedge.trainer.calibration import sampled
+from rbfedge.trainer.calibration import _sampled
 from rbfedge.trainer.lags import TapTable, join_runs
 from rbfedge.trainer.linear import arx
 from rbfedge.trainer.record import Run
@@ -20,6 +20,7 @@ __all__ = ["HorizonErrors", "LinearBaseline", "horizon_errors", "linear_baseline
 ORDERS = (1, 2, 3, 5, 10, 20)
 MAX_TAPS = 200
 ROWS_PER_TAP = 5
+TOLERANCE = 1.1  # a smaller ARX model is preferred within this factor of the least mean square
 HORIZONS = (1, 2, 3, 5, 10, 20, 30, 50, 100)
 STRETCHES = 20  # of a long record, about 1000 rows each
 
@@ -58,10 +59,11 @@ def linear_baseline(model: Model, evaluation: Evaluation) -> LinearBaseline | No
     candidates = list(_arx_models(model, runs, deepest))
     if not candidates:
         return None
-    best = min(candidates, key=lambda candidate: _free_run_error(candidate, runs))
+    errors = np.array([_free_run_error(candidate, runs) for candidate in candidates])
+    best = candidates[np.argmax(errors <= TOLERANCE * errors.min())]
     with contextlib.suppress(RbfEdgeError):
-        options = {"horizon": evaluation.horizon, "init": evaluation.init}
-        scores = evaluate(best, evaluation.u, evaluation.y, **options)
+        init = max(evaluation.init, best.warmup)  # a start on half-empty lags would be unfair
+        scores = evaluate(best, evaluation.u, evaluation.y, horizon=evaluation.horizon, init=init)
         return LinearBaseline(best, scores, sum(len(y) for _, y in runs), saw_record)
     return None
 
@@ -89,7 +91,7 @@ def horizon_errors(model: Model, linear: Model | None, evaluation: Evaluation) -
 def _excerpt(model: Model, evaluation: Evaluation) -> Sequence[Run]:
     u, y = evaluation.u, evaluation.y
     runs = [(u[run], y[run]) for run in finite_runs(u, y) if run.stop - run.start > model.warmup]
-    return sampled(runs, STRETCHES, model.warmup)
+    return _sampled(runs, STRETCHES, model.warmup)
 
 
 def _typical_length(runs: Sequence[Run]) -> int:
@@ -113,7 +115,7 @@ def _arx_models(model: Model, runs: Sequence[Run], deepest: int) -> Iterator[Mod
         )
         for order in ORDERS
     ]
-    for taps in structures:
+    for taps in sorted(structures, key=len):
         if 0 < len(taps) <= min(MAX_TAPS, len(y) / ROWS_PER_TAP) and taps.depth <= deepest:
             blank = Model(model.inputs, outputs, taps)
             table = TapTable(runs, blank)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from rbfedge.runtime import Signal
 from rbfedge.runtime.arrays import Floats
@@ -18,6 +18,7 @@ __all__ = [
     "BAND",
     "FREE_RUN",
     "INK",
+    "LINEAR",
     "MAX_POINTS",
     "MEASURED",
     "ONE_STEP",
@@ -27,30 +28,31 @@ __all__ = [
     "log_axis",
     "panels",
     "plain",
+    "shortened",
     "title",
     "trace",
 ]
 
-# Colours that stay apart for colour-blind readers and in greyscale.
+# Colours that stay apart for colour-blind readers.
 INK, MEASURED, BAND = "#24292f", "#9aa3ad", "#e3ecf5"
-FREE_RUN, ONE_STEP, BAD = "#0969b5", "#e08a00", "#c62f2f"
+FREE_RUN, ONE_STEP, LINEAR, BAD = "#0969b5", "#e08a00", "#009e73", "#c62f2f"
 
 WIDTH = 10.0  # inches, as are the margins
-LEFT, RIGHT, TOP, BOTTOM, ROW_GAP, COLUMN_GAP = 0.75, 0.15, 0.6, 0.5, 0.72, 0.7
+LEFT, RIGHT, TOP, BOTTOM = 0.75, 0.3, 0.52, 0.5
 MAX_POINTS = 2000  # a longer signal is drawn as its envelope
 BINS = 500
-LONGEST_NAME = 36
 
 
 def panels(
-    count: int, columns: int, height: float, gap: float = COLUMN_GAP
+    count: int, columns: int, height: float, row_gap: float = 0.85, gap: float = 0.7
 ) -> tuple[Figure, list[Axes]]:
     """A figure with `count` axes, row by row. Fixed margins spare a layout engine's seconds."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    total = TOP + rows * height + (rows - 1) * ROW_GAP + BOTTOM
+    total = TOP + rows * height + (rows - 1) * row_gap + BOTTOM
     width = (WIDTH - LEFT - RIGHT - (columns - 1) * gap) / columns
-    figure = Figure(figsize=(WIDTH, total), layout="none")
+    figure = Figure(figsize=(WIDTH, total))
+    figure.set_layout_engine("none")
     grid = figure.add_gridspec(
         rows,
         columns,
@@ -58,7 +60,7 @@ def panels(
         right=1 - RIGHT / WIDTH,
         top=1 - TOP / total,
         bottom=BOTTOM / total,
-        hspace=ROW_GAP / height,
+        hspace=row_gap / height,
         wspace=gap / width,
     )
     return figure, [_styled(figure.add_subplot(grid[k])) for k in range(count)]
@@ -78,10 +80,15 @@ def _styled(axes: Axes) -> Axes:
     return axes
 
 
-def plain(text: str, longest: int = LONGEST_NAME) -> str:
+def shortened(text: str, longest: int = 48) -> str:
+    """A user's text on one line. The middle goes, as long tags often differ only at the end."""
+    text, half = printable(text), (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
+
+
+def plain(text: str, longest: int = 28) -> str:
     """A user's text, shortened, that matplotlib will not take for mathematics."""
-    text = printable(text)
-    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+    return shortened(text, longest).replace("$", r"\$")
 
 
 def label(signal: Signal) -> str:
@@ -92,7 +99,7 @@ def label(signal: Signal) -> str:
 
 def title(axes: Axes, text: str, colour: str = INK) -> None:
     """Head the panel. A fixed height spares matplotlib from measuring the ticks."""
-    axes.set_title(text, loc="left", fontsize=9.5, color=colour, y=1.0)
+    axes.set_title(f" {text}", loc="left", fontsize=9.5, color=colour, y=1.0)
 
 
 def legend(figure: Figure) -> None:
@@ -102,8 +109,8 @@ def legend(figure: Figure) -> None:
         for axes in figure.axes
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    options = {"loc": "upper right", "frameon": False, "fontsize": 9, "borderaxespad": 0.1}
-    figure.legend(entries.values(), entries, ncols=len(entries) or 1, **options)
+    options: dict[str, Any] = {"ncols": len(entries), "fontsize": 9, "borderaxespad": 0.1}
+    figure.legend(list(entries.values()), list(entries), frameon=False, **options)
 
 
 def log_axis(axes: Axes, values: Sequence[float] | Floats) -> None:
@@ -117,8 +124,7 @@ def log_axis(axes: Axes, values: Sequence[float] | Floats) -> None:
     axes.set_yscale("log")
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.yaxis.set_minor_locator(LogLocator(subs=()))
-    axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_minor_locator(NullLocator())
 
 
 def envelope(x: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
@@ -133,8 +139,12 @@ def trace(axes: Axes, x: Floats, values: Floats, filled: bool = True, **style: A
     if len(values) <= MAX_POINTS:
         axes.plot(x, values, **style)
     elif filled:
-        axes.fill_between(*envelope(x, values), **style | {"linewidth": 0.6})
+        style["linewidth"] = 0.6
+        axes.fill_between(*envelope(x, values), **style)
     else:
-        x, low, high = envelope(x, values)
-        axes.plot(np.r_[x, np.nan, x], np.r_[low, np.nan, high], **style | {"linewidth": 0.7})
-    axes.set_xlim(x[0], max(x[-1], np.nextafter(x[0], np.inf)))
+        style["linewidth"] = 0.7
+        at, low, high = envelope(x, values)
+        axes.plot(np.r_[at, np.nan, at], np.r_[low, np.nan, high], **style)
+    axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+    if len(x) > 1:
+        axes.set_xlim(x[0], x[-1])

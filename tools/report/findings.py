@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from rbfedge.runtime.text import printable
+from .drawing import shortened
 
 if TYPE_CHECKING:
     from .report import Report
@@ -44,7 +44,7 @@ def findings(report: "Report") -> Iterator[Finding]:
         yield Finding(True, "residuals", "The residual tests find nothing left to predict.")
     if report.evaluation.outside >= NOTABLE_SHARE:
         names = _listed([row.signal.name for row in report.coverage if row.outside])
-        share = f"{report.evaluation.outside:.0%} of the rows"
+        share = f"{report.evaluation.outside:.1%} of the rows"
         yield Finding(False, "range", f"{share} leave the training range, in {names}.")
 
 
@@ -52,7 +52,9 @@ def _against_linear(report: "Report") -> Iterator[Finding]:
     if not (report.linear and report.model.units):
         return
     pairs = zip(report.evaluation.outputs, report.linear.evaluation.outputs, strict=True)
-    matched = [o.name for o, linear in pairs if linear.free_run.rmse <= CLEAR_GAIN * o.free_run.rmse]
+    matched = [
+        o.name for o, linear in pairs if linear.free_run.rmse <= CLEAR_GAIN * o.free_run.rmse
+    ]
     if matched:
         text = f"In free run a linear model does about as well or better on {_listed(matched)}."
         yield Finding(False, "horizon", text)
@@ -61,6 +63,6 @@ def _against_linear(report: "Report") -> Iterator[Finding]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    quoted = [f"“{printable(name)}”" for name in names]
+    quoted = [f"“{shortened(name)}”" for name in names]
     *first, last = quoted if len(names) <= 4 else [*quoted[:3], f"{len(names) - 3} more"]
     return f"{', '.join(first)} and {last}" if first else last

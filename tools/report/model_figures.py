@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from rbfedge.runtime import Model
 from rbfedge.runtime.arrays import Floats
 from rbfedge.trainer.control import StaticCurve, static_curve
+from rbfedge.trainer.control.dynamics import order
 
 from .drawing import (
     BAD,
@@ -30,6 +31,7 @@ from .drawing import (
 __all__ = ["MAX_CURVES", "size_figure", "static_figure"]
 
 MAX_CURVES = 24
+MAX_ORDER = 200  # each point takes an eigenvalue problem of this size
 
 
 def size_figure(model: Model) -> Figure | None:
@@ -65,7 +67,7 @@ def _candidates(axes: Axes, units: Floats, errors: Floats, families: Floats) -> 
 def static_figure(model: Model, shown: Sequence[int]) -> Figure | None:
     """Each output at rest against each input, settled from the bottom and the top of its range."""
     inputs = range(min(len(model.inputs), MAX_CURVES // len(shown)))
-    if not inputs:
+    if not inputs or order(model) > MAX_ORDER:
         return None
     columns = len(inputs) if 1 < len(inputs) <= 4 else 3
     figure, axes = panels(len(shown) * len(inputs), columns, 2.3 if len(shown) == 1 else 1.8)

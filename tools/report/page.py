@@ -3,9 +3,10 @@
 import base64
 import io
 import math
+import re
 import warnings
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jinja2
 import matplotlib.style
@@ -15,7 +16,7 @@ from rbfedge.runtime import __version__
 from rbfedge.runtime.summary import describe
 from rbfedge.runtime.text import printable
 
-from .drawing import MAX_POINTS
+from .drawing import MAX_POINTS, shortened
 from .findings import findings
 from .model_figures import MAX_CURVES
 
@@ -38,7 +39,7 @@ def render(report: "Report") -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "percent": _percent, "count": "{:,}".format}
-    environment.filters["text"] = printable
+    environment.filters |= {"text": printable, "name": shortened}
     with matplotlib.style.context(["default", SVG_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         images = {name: _data_url(figure) for name, figure in report.figures().items()}
@@ -60,11 +61,16 @@ def _data_url(figure: Figure) -> str:
     """As an image, an SVG can run nothing and its ids cannot clash with another's."""
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    compact = b" ".join(svg.getvalue().split())
+    compact = re.sub(rb' d="[^"]*"', _rounded, svg.getvalue())
     return "data:image/svg+xml;base64," + base64.b64encode(compact).decode()
 
 
-def _number(value: Any, digits: int = 3) -> str:
+def _rounded(path: re.Match[bytes]) -> bytes:
+    """A path to a tenth of a point, which takes half the room."""
+    return re.sub(rb"(\.\d)\d+", rb"\1", b" " + b" ".join(path[0].split()))
+
+
+def _number(value: float, digits: int = 3) -> str:
     if math.isnan(value):
         return "n/a"
     if 10**digits <= abs(value) < 1e7:

@@ -17,6 +17,7 @@ from .drawing import (
     BAND,
     FREE_RUN,
     INK,
+    LINEAR,
     MAX_POINTS,
     MEASURED,
     ONE_STEP,
@@ -46,7 +47,7 @@ def fit_figure(model: Model, evaluation: Evaluation, shown: Sequence[int]) -> Fi
     """Each output as measured and as predicted, its errors and, if it is long, a close-up."""
     time, unit = _time_axis(model, evaluation)
     each = 2 if len(time) <= MAX_POINTS else 3
-    figure, axes = panels(each * len(shown), 1, 1.9 if len(shown) == 1 else 1.3)
+    figure, axes = panels(each * len(shown), 1, 1.9 if len(shown) == 1 else 1.3, row_gap=0.6)
     for row, i in enumerate(shown):
         whole, errors, *close = axes[each * row : each * (row + 1)]
         name = label(model.outputs[i])
@@ -106,10 +107,10 @@ def _time_axis(model: Model, evaluation: Evaluation) -> tuple[Floats, str]:
 
 def horizon_figure(model: Model, errors: HorizonErrors, shown: Sequence[int]) -> Figure:
     """Each output's RMSE against the horizon, beside the baselines'."""
-    styles = {"model": (FREE_RUN, "o-"), "linear": (ONE_STEP, "s--"), "persistence": (INK, "^:")}
+    styles = {"model": (FREE_RUN, "o-"), "linear": (LINEAR, "s--"), "persistence": (INK, "^:")}
     figure, axes = panels(len(shown), 2 if len(shown) in (2, 4) else 3, 2.3)
     for panel, i in zip(axes, shown, strict=True):
-        title(panel, f"RMSE of {label(model.outputs[i])}")
+        title(panel, label(model.outputs[i]))
         for name, rmse in errors.rmse.items():
             colour, line = styles[name]
             panel.plot(errors.horizons, rmse[:, i], line, color=colour, markersize=4, label=name)
@@ -119,6 +120,7 @@ def horizon_figure(model: Model, errors: HorizonErrors, shown: Sequence[int]) ->
         panel.set_xticks([], minor=True)
         panel.set_xlabel("samples ahead")
         log_axis(panel, np.array([rmse[:, i] for rmse in errors.rmse.values()]))
+    axes[0].set_ylabel("RMSE")
     legend(figure)
     return figure
 
@@ -129,7 +131,7 @@ def residual_figure(evaluation: Evaluation, shown: Sequence[int]) -> Figure | No
     if not outputs:
         return None
     kinds = list(dict.fromkeys(test.name for test in outputs[0].tests))
-    figure, axes = panels(len(outputs) * len(kinds), len(kinds), 1.35, gap=0.18)
+    figure, axes = panels(len(outputs) * len(kinds), len(kinds), 1.35, row_gap=0.6, gap=0.2)
     for row, output in enumerate(outputs):
         reach = 1.15 * max(max(test.limit, *map(abs, test.values)) for test in output.tests)
         for column, kind in enumerate(kinds):
@@ -160,17 +162,27 @@ def range_figure(
 ) -> Figure:
     """Each signal over its training range, marked where it leaves it."""
     time, unit = _time_axis(model, evaluation)
-    figure, axes = panels(len(signals), 1 if len(signals) < 4 else 2, 1.15)
+    figure, axes = panels(len(signals), 1 if len(signals) < 4 else 2, 1.15, row_gap=0.6)
     for panel, (signal, values) in zip(axes, signals, strict=True):
         title(panel, label(signal))
         if np.isfinite(signal.high - signal.low):
             panel.axhspan(signal.low, signal.high, color=BAND, label="training range")
-        trace(panel, time, values, color="#6e7781", linewidth=0.9, label="this record")
+            for edge in (signal.low, signal.high):
+                panel.axhline(edge, color=FREE_RUN, linewidth=0.7, zorder=3)
+        trace(
+            panel,
+            time,
+            values,
+            color=INK,
+            alpha=0.7 if len(time) <= MAX_POINTS else 0.25,
+            linewidth=0.9,
+            label="this record",
+        )
         x, low, high = envelope(time, values)
         below, above = low < signal.low, high > signal.high
         if below.any() or above.any():
             x, y = np.r_[x[below], x[above]], np.r_[low[below], high[above]]
-            panel.plot(x, y, ".", color=BAD, markersize=4, label="outside")
+            panel.plot(x, y, ".", color=BAD, markersize=3, label="outside")
         panel.use_sticky_edges = False
     axes[-1].set_xlabel(unit)
     legend(figure)

@@ -13,7 +13,7 @@ from rbfedge.runtime.signals import Tap
 
 from .network import Network
 
-__all__ = ["MAX_ORDER", "Dynamics", "Jacobians", "each", "vector"]
+__all__ = ["MAX_ORDER", "Dynamics", "Jacobians", "each", "order", "vector"]
 
 MAX_ORDER = 2048  # the matrices are dense
 
@@ -49,7 +49,7 @@ class Dynamics:
             raise RbfEdgeError("this needs a Model; read a model file with load(path)")
         self.model = model
         self._lags = _stored_lags(model)
-        self.order = len(self._lags) + model.states
+        self.order = order(model)
         if self.order > MAX_ORDER:
             raise RbfEdgeError(
                 f"the state would have {self.order} entries, and the limit is {MAX_ORDER}; "
@@ -65,7 +65,7 @@ class Dynamics:
         present = [Tap("input", i, 0) for i in range(n_u)]
         places = {tap: k for k, tap in enumerate(self._lags)}
         places |= {tap: self.order + k for k, tap in enumerate(present)}
-        self._to_taps, self._tap_offsets = _tap_map(model, places, self.order)
+        self._to_taps, self._tap_offsets = _tap_map(model, places)
         self._levels = np.zeros((n_y, self.order + n_u))
         for i in np.flatnonzero(each(model.outputs, "integrating")).tolist():
             self._levels[i, places[Tap("output", i, 1)]] = 1
@@ -155,6 +155,11 @@ class Dynamics:
         return _side_by_side(w, y, residual, hidden)[..., self._sources]
 
 
+def order(model: Model) -> int:
+    """The length of the state vector."""
+    return len(_stored_lags(model)) + model.states
+
+
 def each(signals: Sequence[Signal], attribute: str) -> Floats:
     """One attribute of every signal."""
     return np.array([getattr(signal, attribute) for signal in signals], dtype=float)
@@ -194,10 +199,10 @@ def _stored_lags(model: Model) -> list[Tap]:
     ]
 
 
-def _tap_map(model: Model, places: dict[Tap, int], order: int) -> tuple[Floats, Floats]:
+def _tap_map(model: Model, places: dict[Tap, int]) -> tuple[Floats, Floats]:
     """The matrix and the offsets of v = matrix @ [x, u] - offsets."""
-    taps = len(model.taps)
-    matrix = np.zeros((taps + model.states, order + len(model.inputs)))
+    taps, n = len(model.taps), order(model)
+    matrix = np.zeros((taps + model.states, n + len(model.inputs)))
     offsets = np.zeros(len(matrix))
     for k, tap in enumerate(model.taps.all):
         signal = (model.inputs if tap.kind == "input" else model.outputs)[tap.signal]
@@ -206,5 +211,5 @@ def _tap_map(model: Model, places: dict[Tap, int], order: int) -> tuple[Floats, 
             offsets[k] = signal.offset / signal.scale
         if tap.kind == "output" and model.outputs[tap.signal].integrating:
             matrix[k, places[tap._replace(lag=tap.lag + 1)]] = -1 / signal.scale
-    matrix[taps:, order - model.states : order] = np.eye(model.states)
+    matrix[taps:, n - model.states : n] = np.eye(model.states)
     return matrix, offsets
