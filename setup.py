@@ -38,6 +38,7 @@ MODULES = {
     "differences": ONCE,
     "selection": INSTRUCTION_SETS,
     "stepper": {build: flags + SHORT_LOOPS for build, flags in INSTRUCTION_SETS.items()},
+    "sensitivity": INSTRUCTION_SETS,
 }
 
 

@@ -1,0 +1,378 @@
+"""Runs a network over a record and differentiates its errors by forward sensitivities.
+
+With x the carried values (hidden states, then output and residual taps) and w the known ones,
+
+    v = [x, w]      z = P v      q_kj = a_kj z_k - d_kj      phi_j = exp(-sum_k q_kj^2)
+    [y_hat, next states] = A v + W phi
+
+The parameters are theta = [A, W, O, a, d, P], each row by row; O maps a segment's cue to its first
+x and its first level errors. S = dx/dtheta obeys S(t+1) = (drows/dx) S(t) + drows/dtheta, with the
+parameters side by side in vector lanes. The Jacobian is folded into its Gram matrix a chunk of
+rows at a time, so memory does not grow with rows times parameters.
+"""
+
+import numpy as np
+
+from libc.string cimport memcpy, memset
+from scipy.linalg.cython_blas cimport dsyrk
+from scipy.linalg.cython_lapack cimport dposv
+
+from lanes cimport LANES, decay, lane, splat
+
+cdef enum:
+    CHUNK = 96  # Jacobian rows per call to BLAS
+
+cdef double LOG2_E = 1.4426950408889634
+
+
+cdef inline int padded(int count) noexcept nogil:
+    return (count + LANES - 1) // LANES * LANES
+
+
+cdef inline lane *at(const double *values) noexcept nogil:
+    return <lane *> values
+
+
+cdef inline void combine(
+    double *out, const double *base, int width,
+    const double *vectors, const double *factors, int step, int count,
+) noexcept nogil:
+    """out = base + sum_i factors[i * step] * vectors[i], over vectors of a padded `width`."""
+    cdef int i, k = 0
+    cdef lane factor, s0, s1, s2, s3
+    cdef lane *vector
+    while k + 4 * LANES <= width:
+        vector = at(base + k)
+        s0, s1, s2, s3 = vector[0], vector[1], vector[2], vector[3]
+        for i in range(count):
+            factor, vector = splat(factors[i * step]), at(vectors + i * width + k)
+            s0 += factor * vector[0]
+            s1 += factor * vector[1]
+            s2 += factor * vector[2]
+            s3 += factor * vector[3]
+        vector = at(out + k)
+        vector[0], vector[1], vector[2], vector[3] = s0, s1, s2, s3
+        k += 4 * LANES
+    while k < width:
+        s0 = at(base + k)[0]
+        for i in range(count):
+            s0 += splat(factors[i * step]) * at(vectors + i * width + k)[0]
+        at(out + k)[0] = s0
+        k += LANES
+
+
+cdef inline void add(double *out, double factor, const double *values, int count) noexcept nogil:
+    """out += factor * values. Zeros must follow `values` up to a whole lane."""
+    cdef int k
+    for k in range((count + LANES - 1) // LANES):
+        at(out)[k] += splat(factor) * at(values)[k]
+
+
+cdef inline void add_product(
+    double *out, double factor, const double *left, const double *right, int count
+) noexcept nogil:
+    """out += factor * left * right. Zeros must follow `left` up to a whole lane."""
+    cdef int k
+    for k in range((count + LANES - 1) // LANES):
+        at(out)[k] += splat(factor) * at(left)[k] * at(right)[k]
+
+
+cdef inline void scale(double *out, double factor, const double *values, int width) noexcept nogil:
+    cdef int k
+    for k in range(width // LANES):
+        at(out)[k] = splat(factor) * at(values)[k]
+
+
+cdef inline double clip(double value, double low, double high) noexcept nogil:
+    return low if value < low else high if value > high else value
+
+
+def solve(double[:, ::1] matrix, double[::1] vector):
+    """Overwrite `vector` with matrix^-1 vector, spoiling `matrix`, of which the lower triangle is
+    read. False if it is not positive definite. Unlike SciPy's wrapper, this lets other threads run.
+    """
+    cdef int n = len(vector), one = 1, info
+    with nogil:
+        dposv("U", &n, &one, &matrix[0, 0], &n, &vector[0], &n, &info)
+    return info == 0
+
+
+cdef class Simulator:
+    """One network structure on one batch of rows; sensitivity.pyi describes the arguments."""
+
+    cdef const double[:, ::1] known, target, cues, rules
+    cdef const unsigned char[::1] measured
+    cdef const int[::1] edges, sources
+    cdef int outputs, states, carried, n_v, rows, units, n_z, learnt
+    cdef int tall, wide, width  # padded: rows and z together; units; parameters and the error
+    cdef int at_weights, at_origin, at_slopes, at_offsets, at_projection
+    cdef list memory
+    cdef const double *theta
+    # The parameters, laid out for the lanes: [A; P] and W by column, and W, a and d by row.
+    cdef double *columns
+    cdef double *weight_columns
+    cdef double *weights
+    cdef double *slopes
+    cdef double *offsets
+    # One sample. `result` is [y_hat, next states, z]; `pull` is dphi/dq.
+    cdef double *v
+    cdef double *result
+    cdef double *phi
+    cdef double *pull
+    cdef double *error
+    cdef double *kept  # the share of the last error that lasts: an integrator's, in a free run
+    cdef double *fed
+    cdef double *passes
+    # Derivatives. `now` and `following` hold d[y_hat, x]/dtheta; `drift` is d(-error)/dtheta.
+    cdef double *by_unit
+    cdef double *by_z
+    cdef double *by_x
+    cdef double *now
+    cdef double *following
+    cdef double *drift
+    cdef double *chunk
+    cdef double *zeros
+    cdef double *traces  # all but zero: keeps fading sensitivities out of the slow subnormal range
+
+    def __init__(self, known, target, measured, edges, cues, rules, sources, sizes, learnt):
+        self.known, self.target, self.measured = known, target, measured
+        self.edges, self.cues, self.rules, self.sources = edges, cues, rules, sources
+        self.states, self.units, self.n_z = sizes
+        self.outputs, self.learnt = target.shape[1], learnt
+        self.carried, self.rows = self.states + len(sources), self.outputs + self.states
+        self.n_v = self.carried + known.shape[1]
+        self.at_weights = self.rows * self.n_v
+        self.at_origin = self.at_weights + self.rows * self.units
+        self.at_slopes = self.at_origin + (self.carried + self.outputs) * cues.shape[1]
+        self.at_offsets = self.at_slopes + self.n_z * self.units
+        self.at_projection = self.at_offsets + self.n_z * self.units
+        self.tall, self.wide = padded(self.rows + self.n_z), padded(self.units)
+        self.width = padded(learnt + 1)
+
+        self.memory = []
+        self.columns = self.reserve(self.n_v * self.tall)
+        self.weight_columns = self.reserve(self.units * self.tall)
+        self.weights = self.reserve(self.rows * self.wide)
+        self.slopes = self.reserve(self.n_z * self.wide)
+        self.offsets = self.reserve(self.n_z * self.wide)
+        self.v, self.result = self.reserve(self.n_v), self.reserve(self.tall)
+        self.phi, self.pull = self.reserve(self.wide), self.reserve(self.n_z * self.wide)
+        self.error, self.fed = self.reserve(self.outputs), self.reserve(2 * self.outputs)
+        self.kept, self.passes = self.reserve(self.outputs), self.reserve(3 * self.outputs)
+        self.by_unit, self.by_z = self.reserve(self.wide), self.reserve(self.n_z * self.tall)
+        self.by_x = self.reserve(self.carried * self.tall)
+        self.now = self.reserve((self.outputs + self.carried) * self.width)
+        self.following = self.reserve((self.outputs + self.carried) * self.width)
+        self.drift = self.reserve(self.outputs * self.width)
+        self.chunk = self.reserve((CHUNK + self.outputs) * self.width)
+        self.zeros, self.traces = self.reserve(self.tall), self.reserve(self.width)
+        for k in range(self.width):
+            self.traces[k] = 1e-100
+
+    cdef double *reserve(self, Py_ssize_t count) except NULL:
+        """Zeroed memory on a cache line, with a lane to spare at its end."""
+        cdef double[::1] block = np.zeros(count + 8 + LANES)
+        self.memory.append(block)
+        return <double *> ((<size_t> &block[0] + 63) & ~(<size_t> 63))
+
+    def run(self, const double[::1] theta, double[:, ::1] errors, double[:, ::1] path=None):
+        """Fill `errors` (N, outputs) and, if given, `path` (N, carried) with x."""
+        cdef int segment, t, i
+        cdef bint traced = path is not None
+        with nogil:
+            self.load(&theta[0])
+            for segment in range(self.edges.shape[0] - 1):
+                self.begin(segment)
+                for t in range(self.edges[segment], self.edges[segment + 1]):
+                    for i in range(self.carried if traced else 0):
+                        path[t, i] = self.v[i]
+                    self.evaluate(t)
+                    for i in range(self.outputs):
+                        errors[t, i] = self.error[i]
+                    self.advance(t)
+
+    def accumulate(
+        self, const double[::1] theta, const double[:, ::1] weight,
+        const unsigned char[::1] fold, double[:, :, ::1] grams,
+    ):
+        """Add [J, e]' [J, e] to the lower triangle of each row's fold in `grams`.
+
+        e is the error times `weight`, and J = -de/dtheta for the first `learnt` parameters.
+        """
+        cdef int segment, t, i, held = 0, current = 0
+        cdef double *row
+        with nogil:
+            self.load(&theta[0])
+            for segment in range(self.edges.shape[0] - 1):
+                self.begin(segment)
+                self.begin_sensitivities(segment)
+                for t in range(self.edges[segment], self.edges[segment + 1]):
+                    if held >= CHUNK or fold[t] != current:
+                        self.fold_in(held, &grams[current, 0, 0])
+                        held, current = 0, fold[t]
+                    self.evaluate(t)
+                    self.differentiate()
+                    self.advance_sensitivities()
+                    for i in range(self.outputs):
+                        if weight[t, i] != 0:
+                            row = self.chunk + held * self.width
+                            scale(row, weight[t, i], self.drift + i * self.width, self.width)
+                            row[self.learnt] = weight[t, i] * self.error[i]
+                            held += 1
+                    self.advance(t)
+            self.fold_in(held, &grams[current, 0, 0])
+
+    cdef void fold_in(self, int held, double *gram) noexcept nogil:
+        cdef int n = self.learnt + 1
+        cdef double one = 1
+        dsyrk("U", "N", &n, &held, &one, self.chunk, &self.width, &one, gram, &n)
+
+    cdef void load(self, const double *theta) noexcept nogil:
+        cdef int r, i, j, k
+        self.theta = theta
+        for r in range(self.rows):
+            for i in range(self.n_v):
+                self.columns[i * self.tall + r] = theta[r * self.n_v + i]
+            for j in range(self.units):
+                self.weights[r * self.wide + j] = theta[self.at_weights + r * self.units + j]
+                self.weight_columns[j * self.tall + r] = self.weights[r * self.wide + j]
+        theta += self.at_projection
+        for k in range(self.n_z):
+            for i in range(self.n_v):
+                self.columns[i * self.tall + self.rows + k] = theta[k * self.n_v + i]
+            for j in range(self.units):
+                self.slopes[k * self.wide + j] = self.theta[self.at_slopes + k * self.units + j]
+                self.offsets[k * self.wide + j] = self.theta[self.at_offsets + k * self.units + j]
+
+    cdef void begin(self, int segment) noexcept nogil:
+        cdef int i, k, count = self.cues.shape[1]
+        cdef double value
+        for i in range(self.carried + self.outputs):
+            value = 0
+            for k in range(count):
+                value += self.theta[self.at_origin + i * count + k] * self.cues[segment, k]
+            if i < self.carried:
+                self.v[i] = value
+            else:
+                self.error[i - self.carried] = -value
+                self.kept[i - self.carried] = self.rules[i - self.carried, 3]
+
+    cdef void begin_sensitivities(self, int segment) noexcept nogil:
+        cdef int i, k, count = self.cues.shape[1]
+        cdef double *row
+        for i in range(self.carried + self.outputs):
+            if i < self.carried:
+                row = self.now + (self.outputs + i) * self.width
+            else:
+                row = self.drift + (i - self.carried) * self.width
+            memset(row, 0, self.width * sizeof(double))
+            for k in range(count):
+                row[self.at_origin + i * count + k] = self.cues[segment, k]
+
+    cdef inline void evaluate(self, int t) noexcept nogil:
+        """The network's rows and errors at sample t, and what its taps will be fed."""
+        cdef int i, j, k, n = self.outputs
+        cdef lane q, distance
+        cdef double y_hat, miss, residual
+        cdef bint inside
+        for i in range(self.n_v - self.carried):
+            self.v[self.carried + i] = self.known[t, i]
+        combine(self.result, self.zeros, self.tall, self.columns, self.v, 1, self.n_v)
+        for j in range(self.wide // LANES):
+            distance = splat(0)
+            for k in range(self.n_z):
+                q = at(self.slopes + k * self.wide)[j] * splat(self.result[self.rows + k])
+                q -= at(self.offsets + k * self.wide)[j]
+                at(self.pull + k * self.wide)[j] = q
+                distance += q * q
+            at(self.phi)[j] = decay(distance * splat(LOG2_E))
+        combine(self.result, self.result, self.tall, self.weight_columns, self.phi, 1, self.units)
+        for i in range(n):
+            y_hat = clip(self.result[i], self.rules[i, 0], self.rules[i, 1])
+            miss = self.target[t, i] - y_hat
+            residual = clip(miss, -self.rules[i, 2], self.rules[i, 2])
+            inside = residual == miss
+            self.error[i] = miss + self.kept[i] * self.error[i] if self.kept[i] else miss
+            self.fed[i] = self.target[t, i] if self.measured[t] else y_hat
+            self.fed[n + i] = residual if self.measured[t] else 0
+            # How much of a change in the row reaches each of the two taps, and the error.
+            self.passes[2 * n + i] = y_hat == self.result[i]
+            self.passes[i] = 0 if self.measured[t] else self.passes[2 * n + i]
+            self.passes[n + i] = -self.passes[2 * n + i] if self.measured[t] and inside else 0
+
+    cdef inline void advance(self, int t) noexcept nogil:
+        cdef int i, source
+        cdef double *taps = self.v + self.states
+        for i in range(self.carried - self.states - 1, -1, -1):
+            source = self.sources[i]
+            taps[i] = taps[i - 1] if source < 0 else self.fed[source]
+        for i in range(self.states):
+            self.v[i] = self.result[self.outputs + i]
+        for i in range(self.outputs):
+            self.kept[i] = 0 if self.measured[t] else self.rules[i, 3]
+
+    cdef inline void differentiate(self) noexcept nogil:
+        """following[rows] = (drows/dx) S + drows/dtheta."""
+        cdef int i, j, k, r, tall = self.tall, wide = self.wide, width = self.width
+        cdef double *rows = self.following
+        cdef double *pull
+        for j in range(self.units, wide):
+            self.phi[j] = 0
+        for k in range(self.n_z):
+            pull = self.pull + k * wide
+            for j in range(wide // LANES):
+                at(pull)[j] *= splat(-2) * at(self.phi)[j]
+                at(self.by_unit)[j] = at(pull)[j] * at(self.slopes + k * wide)[j]
+            combine(
+                self.by_z + k * tall, self.zeros, tall,
+                self.weight_columns, self.by_unit, 1, self.units,
+            )
+        for i in range(self.carried):
+            combine(
+                self.by_x + i * tall, self.columns + i * tall, tall,
+                self.by_z, self.columns + i * tall + self.rows, 1, self.n_z,
+            )
+        for r in range(self.rows):
+            combine(
+                rows + r * width, self.traces, width,
+                self.now + self.outputs * width, self.by_x + r, tall, self.carried,
+            )
+        for r in range(self.rows):
+            add(rows + r * width + r * self.n_v, 1, self.v, self.n_v)
+        for r in range(self.rows):
+            add(rows + r * width + self.at_weights + r * self.units, 1, self.phi, self.units)
+        for k in range(self.n_z if self.learnt > self.at_slopes else 0):
+            for r in range(self.rows):
+                add_product(
+                    rows + r * width + self.at_slopes + k * self.units, self.result[self.rows + k],
+                    self.weights + r * wide, self.pull + k * wide, self.units,
+                )
+            for r in range(self.rows):
+                add_product(
+                    rows + r * width + self.at_offsets + k * self.units, -1,
+                    self.weights + r * wide, self.pull + k * wide, self.units,
+                )
+            for r in range(self.rows if self.learnt > self.at_projection else 0):
+                add(
+                    rows + r * width + self.at_projection + k * self.n_v,
+                    self.by_z[k * tall + r], self.v, self.n_v,
+                )
+
+    cdef inline void advance_sensitivities(self) noexcept nogil:
+        cdef int i, source, width = self.width, n = self.outputs
+        cdef double *drift
+        cdef double *tap
+        for i in range(n):
+            drift = self.drift + i * width
+            if self.kept[i] == 0:
+                scale(drift, self.passes[2 * n + i], self.following + i * width, width)
+            else:
+                scale(drift, self.kept[i], drift, width)
+                add(drift, self.passes[2 * n + i], self.following + i * width, width)
+        for i in range(self.carried - self.states):
+            source, tap = self.sources[i], self.following + (self.rows + i) * width
+            if source < 0:
+                memcpy(tap, self.now + (self.rows + i - 1) * width, width * sizeof(double))
+            else:
+                scale(tap, self.passes[source], self.following + source % n * width, width)
+        self.now, self.following = self.following, self.now

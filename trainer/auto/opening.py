@@ -1,0 +1,80 @@
+"""Fits the model's `start`: how the hidden state is worked out from the first samples.
+
+From many starting rows at once, the network steps forward from a zero state. After each sample,
+least squares finds the correction that brings it closest to where the settled observer is.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from rbfedge.runtime.arrays import Floats
+
+from ..refine.batch import Batch
+from ..refine.network import Network
+from .survey import regress
+
+__all__ = ["start_gains"]
+
+SAMPLES = 8
+POINTS = 1000  # starting rows in the record, and again in the probes
+RUN_STARTS = 0.1  # the weight of the segments' own starts: logs tend to begin alike, at rest
+
+
+def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) -> Floats:
+    """(samples, states, 1 + inputs + 2 outputs). The probes keep it from leaning on the habits
+    of the record's input."""
+    samples = min(SAMPLES, int(record.age.max()) // 3)
+    if not network.states or not samples:
+        return np.zeros(0)
+    misfit = record.replace(rules=probes.rules).trace(network)[0]
+    answers = -probes.trace(network)[0] + misfit[np.arange(len(probes)) % len(misfit)]
+    probes = probes.replace(target=np.clip(answers, *probes.rules[:, :2].T))
+    parts = []
+    for batch, share in ((record, 1.0), (probes, 0.5)):
+        rows = np.flatnonzero(batch.age[samples:] >= samples)
+        own = batch.age[rows] == 0
+        rows = np.r_[rows[own][:POINTS], rng.permutation(rows[~own])[:POINTS]]
+        own = (batch.age[rows] == 0) & (batch is record)
+        weight = np.where(own, RUN_STARTS / max(own.sum(), 1), share / len(rows))
+        parts.append(
+            (*_stretches(network, batch, rows, samples), np.sqrt(weight * POINTS)[:, None])
+        )
+    v, u, y, weight = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    y[:, 0] *= record.rules[:, 3] == 0  # an integrator's first increment is not known
+
+    state, gains = np.zeros((len(v), network.states)), []
+    for k in range(samples):
+        now = _taps(network, v, y, k)
+        now[:, : network.states] = state
+        rows = now @ network.linear.T + network.activations(now) @ network.weights.T
+        error = y[:, k] - np.clip(rows[:, : network.outputs], *record.rules[:, :2].T)
+        seen = np.column_stack([np.ones(len(v)), u[:, k], y[:, k], error])
+        lack = v[:, k + 1, : network.states] - rows[:, network.outputs :]
+        gains.append(regress(seen * weight, lack * weight, 1e-6)[0].T)
+        state = rows[:, network.outputs :] + seen @ gains[-1].T
+    return np.array(gains)
+
+
+def _stretches(
+    network: Network, batch: Batch, rows: np.ndarray, samples: int
+) -> tuple[Floats, Floats, Floats]:
+    """The observer's v, the inputs and the targets, as (starts, samples + 1, ...).
+
+    Input taps that reach back before a start hold the first input, as they do at run time.
+    """
+    span = rows[:, None] + np.arange(samples + 1)
+    v, u = batch.ahead(1).trace(network)[1][span], batch.u[batch.rows[span]]
+    for place in network.places("input"):
+        _, signal, lag = network.columns[place]
+        v[:, :, place] = u[:, np.maximum(np.arange(samples + 1) - lag, 0), signal]
+    return v, u, batch.target[span]
+
+
+def _taps(network: Network, v: Floats, y: Floats, k: int) -> Floats:
+    """v at sample k of a warm-up, in which residuals are zero."""
+    now = v[:, k].copy()
+    now[:, network.places("residual")] = 0
+    for place in network.places("output"):
+        _, signal, lag = network.columns[place]
+        now[:, place] = y[:, max(k - lag, 0), signal]
+    return now

@@ -1,0 +1,58 @@
+"""Inputs that the plant might meet but the record does not hold."""
+
+import numpy as np
+from numpy.random import Generator
+
+from rbfedge.runtime.arrays import Floats
+
+from ..refine.batch import Batch
+
+__all__ = ["probes"]
+
+LEAST_ROWS, MOST_ROWS = 300, 2500  # of each probe
+
+
+def probes(batch: Batch, rng: Generator) -> Batch:
+    """A batch of the record's input reversed, enlarged, slowed, shuffled and held in steps.
+
+    Every segment starts as the record does. The targets are zero, and errors do not accumulate.
+    """
+    u, reach = batch.u[batch.rows], int(batch.rows[0])
+    count = int(np.clip(len(u) // 2, LEAST_ROWS, MOST_ROWS))
+    time, pace = np.arange(count), _pace(batch.target)
+
+    def anywhere(holds: int) -> np.ndarray:
+        return rng.integers(len(u), size=count)[time // holds]
+
+    places = [
+        anywhere(count) - time,
+        anywhere(count) - time,
+        anywhere(count) + time,
+        anywhere(count // 2) + time // 4,
+        anywhere(3 * pace) + time,
+        anywhere(2 * pace),
+    ]
+    signals = [u[place % len(u)] for place in places]
+    signals[2] = 1.2 * signals[2]
+    rules = batch.rules.copy()
+    rules[:, 3] = 0
+    rows = count * len(signals)
+    return Batch(
+        u=np.vstack([part for signal in signals for part in (batch.u[:reach], signal)]),
+        rows=np.concatenate([k * (reach + count) + reach + time for k in range(len(signals))]),
+        target=np.zeros((rows, len(rules))),
+        edges=np.arange(0, rows + 1, count, dtype=np.intc),
+        cues=np.tile(batch.cues[0], (len(signals), 1)),
+        rules=rules,
+        weight=np.ones((rows, len(rules))),
+        measured=np.zeros(rows, dtype=np.uint8),
+        fold=np.zeros(rows, dtype=np.uint8),
+    )
+
+
+def _pace(y: Floats) -> int:
+    """About the samples that the outputs take to move by their own spread."""
+    lag = 2
+    while lag < len(y) // 16 and np.mean((y[lag:] - y[:-lag]) ** 2) < np.mean(y.var(axis=0)):
+        lag += 1 + lag // 2
+    return lag

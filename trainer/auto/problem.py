@@ -1,0 +1,103 @@
+"""A record made ready for the search."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rbfedge.runtime.signals import Output, Signal
+
+from ..record import Run
+from ..refine.batch import Batch, gather, windows
+from . import survey
+from .candidate import Task
+
+__all__ = ["LagSets", "Problem", "pose"]
+
+LagSets = tuple[tuple[int, ...], ...]
+
+MAX_DEAD_TIME = 100
+MAX_ROWS = 150_000  # a longer record is sampled in stretches
+SURVEY_ROWS = 20_000
+SERIES_HORIZON = 3  # without inputs a long free run only finds the mean
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The runs, and all that is settled before candidates are fitted."""
+
+    runs: Sequence[Run]
+    inputs: tuple[Signal, ...]
+    outputs: tuple[Output, ...]
+    max_units: int
+    input_lags: LagSets | None  # the user's
+    output_lags: LagSets | None
+    first_lag: int = 1
+    feedback: bool = False
+    dead_times: tuple[int, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        """How many rows are fitted."""
+        return min(MAX_ROWS, sum(len(y) for _, y in self.runs))
+
+    @property
+    def longest(self) -> int:
+        return max(len(y) for _, y in self.runs)
+
+    @property
+    def lag_range(self) -> range:
+        """The input lags that a candidate may read."""
+        return range(self.first_lag, max(self.dead_times, default=0) + 9)
+
+    def batch(self, rows: int = MAX_ROWS) -> Batch:
+        """About that many rows at most. Batches of any size start their segments alike."""
+        given = [lag for lags in self.input_lags or () for lag in lags]
+        skip = min(max(1, *given, *self.dead_times, 1), self.longest // 2)
+        stretches = windows(self.runs, skip, MAX_ROWS, min(1, rows / self.rows))
+        reach = max([MAX_DEAD_TIME, *given]) + 24
+        return gather(self.runs, stretches, self.inputs, self.outputs, reach)
+
+    def task(self, rows: int = MAX_ROWS, horizon: int = 0) -> Task:
+        """What candidates are fitted to: the free run, unless a horizon is given."""
+        batch = self.batch(rows)
+        horizon = horizon or SERIES_HORIZON * (not self.inputs)
+        return Task(
+            batch.ahead(horizon) if horizon else batch,
+            radius=1 - float(np.clip(0.5 / self.longest, 2e-5, 2e-3)),
+            max_units=self.max_units,
+            input_lags=None if self.input_lags else self.lag_range,
+            fixed_output_lags=self.output_lags is not None,
+            log_scale=float(np.mean(np.log([output.scale for output in self.outputs]))),
+        )
+
+    def forms(self) -> list["Problem"]:
+        """This problem and, if some outputs drift, the one in which those integrate."""
+        drifting = survey.drifts(self.batch(SURVEY_ROWS))
+        if not any(drifting):
+            return [self]
+        outputs = list(self.outputs)
+        for i in np.flatnonzero(drifting):
+            steps = np.concatenate([np.diff(y[:, i]) for _, y in self.runs])
+            scale = float(np.sqrt(np.mean(steps**2))) or 1.0
+            outputs[i] = dataclasses.replace(outputs[i], integrating=True, offset=0.0, scale=scale)
+        return [self, dataclasses.replace(self, outputs=tuple(outputs))]
+
+
+def pose(problem: Problem, direct: bool | None) -> Problem:
+    """`problem` with the outputs' limits, the first input lag and the dead times worked out."""
+    u, y = (np.concatenate(side)[: MAX_ROWS * 4] for side in zip(*problem.runs, strict=True))
+    outputs = tuple(
+        dataclasses.replace(output, limits=survey.limits(u, column), residual_bound=1e3)
+        for output, column in zip(problem.outputs, y.T, strict=True)
+    )
+    problem = dataclasses.replace(problem, outputs=outputs)
+    batch = problem.batch(SURVEY_ROWS)
+    feedback = survey.has_feedback(batch)
+    if direct is None:
+        direct = not feedback and survey.uses_present(batch)
+    first = 0 if direct else 1
+    most = max(first, min(MAX_DEAD_TIME, problem.longest // 5))
+    dead_times = () if problem.input_lags else survey.dead_times(batch, first, most)
+    return dataclasses.replace(problem, first_lag=first, feedback=feedback, dead_times=dead_times)

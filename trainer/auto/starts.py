@@ -1,0 +1,78 @@
+"""Linear networks to start from: ARX fits, and balanced reductions of a long one."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rbfedge.runtime.signals import Taps
+
+from ..refine.batch import Batch
+from ..refine.network import Network
+from .states import observability_root, root, transformed
+from .survey import history, regress
+
+__all__ = ["arx", "reductions", "stabilised"]
+
+
+def stabilised(network: Network, radius: float) -> Network:
+    """All poles shrunk by the one factor that brings the outermost inside `radius`."""
+    if (outermost := network.radius()) <= radius:
+        return network
+    factor = (2 * radius - 1) / outermost
+    linear = network.linear.copy()
+    for k, (kind, _, lag) in enumerate(network.columns):
+        if kind == "output":
+            linear[:, k] *= factor**lag
+    linear[network.outputs :] *= factor
+    return network.replace(linear=linear)
+
+
+def arx(batch: Batch, taps: Taps, radius: float) -> Network:
+    """The stable network on these taps that fits best one step ahead."""
+    network = Network.blank(taps, 0, batch.cues.shape[1])
+    _, v = batch.ahead(1).trace(network)
+    depth = max(max(lags, default=0) for lags in taps.outputs)
+    rows = batch.age >= min(depth, batch.age.max())
+    used = [k for k, column in enumerate(network.columns) if column in (*taps.all, ("one", 0, 0))]
+    network.linear[:, used] = regress(v[rows][:, used], batch.target[rows], 1e-10)[0].T
+    return stabilised(batch.settled(network), radius)
+
+
+def reductions(
+    batch: Batch, input_lags: Sequence[Sequence[int]], orders: Sequence[int], radius: float
+) -> Iterator[Network]:
+    """Hidden-state networks of these orders: a long ARX fit cut down by balanced truncation.
+
+    The states are balanced for the record's own input rather than for white noise.
+    """
+    full = _long_arx(batch, input_lags, radius)
+    states = batch.trace(full)[1][:, : full.states]
+    mean = states.mean(axis=0)
+    reached = root((states - mean).T @ (states - mean) / len(states))
+    seen = observability_root(full.transition(), full.linear[: full.outputs, : full.states])
+    left, sizes, right = np.linalg.svd(seen.T @ reached)
+    for order in orders:
+        if order <= len(sizes) and (order == 1 or sizes[order - 1] > 1e-7 * sizes[0]):
+            size = np.sqrt(sizes[:order] + 1e-12)
+            forward, back = (seen @ left[:, :order] / size).T, reached @ right[:order].T / size
+            yield stabilised(transformed(full, forward, back, mean), radius)
+
+
+def _long_arx(batch: Batch, input_lags: Sequence[Sequence[int]], radius: float) -> Network:
+    """In observer form: y = s_1 + B_0 w and s_k' = s_k+1 + A_k y + B_k w, w being the first taps."""
+    n, inputs = batch.target.shape[1], len(input_lags)
+    order = max(1, min(20, min(len(batch) // 8, 160) // (n + inputs)))
+    spans = [range(lags[0], lags[0] + order + 1) if lags else () for lags in input_lags]
+    rows = batch.age >= min(order, batch.age.max())
+    fitted = regress(history(batch, order, spans)[rows], batch.target[rows], 1e-10)[0]
+    feedback = fitted[: order * n].reshape(order, n, n).transpose(0, 2, 1).reshape(order * n, n)
+    taps = Taps(((),) * n, tuple(map(tuple, input_lags)))
+    network = Network.blank(taps, order * n, batch.cues.shape[1])
+    linear = network.linear
+    linear[: order * n, : order * n] = np.eye(order * n)
+    firsts = [("input", i, lags[0]) for i, lags in enumerate(input_lags) if lags]
+    gains = fitted[order * n : -1].reshape(len(firsts), (order + 1) * n)
+    linear[:, [network.columns.index(column) for column in firsts]] = gains.T
+    linear[:n, -1] = fitted[-1]
+    linear[n:] += feedback @ linear[:n]
+    return stabilised(network, radius)

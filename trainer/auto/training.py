@@ -1,0 +1,94 @@
+"""`fit_auto`: the default trainer, from the runs to the model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
+
+from ..options import Progress, check_choice, check_count
+from ..record import Run
+from .facts import gather_facts
+from .finishing import agree, finish
+from .problem import LagSets, Problem, pose
+from .search import ROUNDS, Search
+from .workers import Workers
+
+__all__ = ["EFFORTS", "fit_auto"]
+
+# Nominal seconds of work on one core for 1,000 rows, and the number of lineages.
+EFFORTS = {"quick": (0.6, 4), "normal": (4.0, 16), "thorough": (24.0, 32)}
+LEAST_ROWS = 20
+
+
+def fit_auto(
+    runs: Sequence[Run],
+    inputs: Sequence[Signal],
+    outputs: Sequence[Output],
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
+    max_units: int = 32,
+    effort: str = "normal",
+    jobs: int | None = None,
+    direct: bool | None = None,
+    input_lags: LagSets | None = None,
+    output_lags: LagSets | None = None,
+) -> Model:
+    """Search for the small, stable model that simulates and predicts these runs best.
+
+    Ctrl-C ends the search early, with the best model so far.
+
+    Parameters
+    ----------
+    max_units
+        The most Gaussian units that the model may have. 0 asks for a linear model.
+    effort : "quick", "normal" or "thorough"
+    jobs
+        How many workers run candidates; by default, one per core. The model does not depend on it.
+    direct
+        May the present input (lag 0) be read? By default, only if the data rules out feedback.
+    input_lags, output_lags
+        Lags to use instead of searching for them. With `output_lags`, there are no hidden states.
+    """
+    check_choice("effort", effort, EFFORTS)
+    max_units = check_count("max_units", max_units, 0, 256)
+    jobs = None if jobs is None else check_count("jobs", jobs, 1, 4096)
+    if direct not in (None, True, False):
+        raise RbfEdgeError(f"direct must be True, False or None, not {direct!r}")
+    problem = Problem(runs, tuple(inputs), tuple(outputs), max_units, input_lags, output_lags)
+    _check_size(problem)
+    seconds, lineages = EFFORTS[effort]
+    budget = seconds * max(problem.rows / 1000, 0.5) ** 0.6
+    rng = np.random.default_rng(seed)
+    with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
+        problem = pose(problem, direct)
+        forms = problem.forms()
+        workers = Workers(jobs, progress, stages=2 * len(forms) + len(ROUNDS) + 1)
+        search = Search(problem, budget, lineages, rng, workers)
+        try:
+            search.explore(forms)
+            chosen, lessons = agree(search)
+            stopped = False
+        except KeyboardInterrupt:
+            if not search.pool:
+                raise
+            chosen, lessons, stopped, budget = search.pool[0], [], True, 0
+        workers.report("fitting the noise model", 0)
+        model, network = finish(chosen.network, search.problem, lessons, budget, rng)
+        facts = gather_facts(search, chosen, network, stopped)
+    workers.report("fitting the noise model", 1)
+    return model.replace(provenance=facts)
+
+
+def _check_size(problem: Problem) -> None:
+    given = [
+        lag for lags in (*(problem.input_lags or ()), *(problem.output_lags or ())) for lag in lags
+    ]
+    needed = LEAST_ROWS + 2 * max(given, default=0)
+    if problem.longest < needed:
+        raise RbfEdgeError(
+            f"too few rows: the longest unbroken stretch has {problem.longest}, and {needed} are "
+            "needed; log for longer"
+        )

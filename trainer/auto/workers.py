@@ -1,0 +1,56 @@
+"""Runs the search's jobs through joblib, and reports progress."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+from ..options import Progress
+
+__all__ = ["Job", "Workers"]
+
+Job = tuple[Callable[..., Any], *tuple[Any, ...]]
+"""A function and its arguments."""
+
+TICKS = 100  # of the progress bar, per stage
+
+
+@dataclass
+class Workers:
+    """Threads by default, since the kernels release the GIL; or whatever backend joblib is set to."""
+
+    jobs: int | None
+    progress: Progress | None
+    stages: int
+    stage: int = 0
+
+    def __call__(self, text: str, jobs: Sequence[Job]) -> list[Any]:
+        """The jobs' results, in order."""
+        self.report(text, 0)
+        parallel = Parallel(self.jobs or -1, prefer="threads", return_as="generator", batch_size=1)
+        results = []
+        for result in parallel(delayed(_work)(*job) for job in jobs):
+            results.append(result)
+            self.report(text, len(results) / len(jobs))
+        self.stage += 1
+        return results
+
+    def report(self, text: str, share: float) -> None:
+        """Show this share of the present stage as done."""
+        if self.progress:
+            self.progress(int(TICKS * (self.stage + share)), TICKS * self.stages, text)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _work(function: Callable[..., Any], *arguments: Any) -> Any:
+    """One BLAS thread, or sums would depend on the machine. Trial steps may overflow harmlessly."""
+    with _blas().limit(limits=1), np.errstate(all="ignore"):
+        return function(*arguments)

@@ -1,0 +1,141 @@
+"""What refinement minimises: a likelihood for each batch, and a prior on the parameters.
+
+    loss = sum over batches and outputs of n log(mean squared error) + (theta - m)' R (theta - m)
+
+Free-run errors are far from independent, so n is the number of rows that their spectrum is worth.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rbfedge.runtime.arrays import Floats
+
+from .batch import FOLDS, Batch
+from .network import Network
+
+__all__ = ["Likelihood", "Prior", "independent_rows", "prior_for", "work_of"]
+
+EXACT = 1e-12  # a mean square, on scaled signals, below which nothing is left to gain
+SPECTRUM_ROWS = 8192
+
+
+def independent_rows(errors: Floats) -> Floats:
+    """Per output, the rows divided by the sum of squared autocorrelations (Bartlett)."""
+    power = np.abs(np.fft.rfft(errors[:SPECTRUM_ROWS], axis=0)) ** 2 + EXACT
+    memory = np.mean(power**2, axis=0) / np.mean(power, axis=0) ** 2 / 2
+    return np.asarray(np.clip(len(errors) / memory, min(20, len(errors)), len(errors)))
+
+
+def work_of(network: Network, rows: int) -> float:
+    """The cost of one iteration, in nominal seconds. Budgets count this, never the clock."""
+    size = len(network.theta)
+    per_row = 110 + size * (0.03 * len(network.linear) * (network.carried + 6))
+    per_row += 0.014 * network.outputs * size**2
+    return 1e-9 * (rows * per_row + 90e3 + 6 * size**2 + 0.01 * size**3)
+
+
+class Likelihood:
+    """One batch's term of the loss, for networks of one structure.
+
+    `share` multiplies the term. `floor` is added to the mean squares.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        batch: Batch,
+        learnt: int,
+        share: float = 1.0,
+        floor: Floats | float = 0.0,
+        known: Floats | None = None,
+    ) -> None:
+        self.batch, self.learnt, self.floor = batch, learnt, floor + EXACT
+        self._simulator = batch.simulator(network, learnt, known)
+        self._errors = np.empty_like(batch.target)
+        self._single = np.zeros(len(batch), dtype=np.uint8)
+        self.first = self.mean_squares(network.theta)
+        self.count = share * independent_rows(self._errors)
+
+    def mean_squares(self, theta: Floats) -> Floats:
+        """Per output."""
+        errors = self._errors
+        self._simulator.run(theta, errors)
+        errors *= self.batch.weight
+        return np.asarray(np.einsum("ti,ti->i", errors, errors) / len(errors) + self.floor)
+
+    def value(self, mean_squares: Floats) -> float:
+        """This term of the loss."""
+        return float(self.count @ np.log(mean_squares))
+
+    def grams(self, theta: Floats, mean_squares: Floats, folded: bool = False) -> Floats:
+        """[J, e]' [J, e] of the squares that bound the term from above: lower triangles, by fold."""
+        weight = self.batch.weight * np.sqrt(self.count / mean_squares / len(self.batch))
+        grams = np.zeros((FOLDS + 1 if folded else 1, self.learnt + 1, self.learnt + 1))
+        self._simulator.accumulate(
+            theta, weight, self.batch.fold if folded else self._single, grams
+        )
+        return grams
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A Gaussian belief about theta, and the metric in which steps are kept short."""
+
+    mean: Floats
+    precision: Floats
+    metric: Floats
+    row_precision: Floats  # of one unit's weights
+
+
+def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: float) -> Prior:
+    """A prior on what the parameters do, so that it holds in any coordinates and at any rate.
+
+    A unit should move the outputs by about their own spread at most, and be about as wide as the
+    data. The linear part and the projection are only tethered to where they are now.
+    """
+    _, v = likelihood.batch.trace(network)
+    spread = v.T @ v / len(v)
+    # Inputs may one day be rougher than in the record, so no combination of taps comes free.
+    floor = np.full(len(spread), 1e-6) + 1e-6 * np.diag(spread)
+    floor[network.places("input")] = 0.02
+    spread += np.diag(floor)
+    rows, width = network.linear.shape
+    lower = gram[: rows * width, : rows * width]
+    by_row = (lower + np.tril(lower, -1).T).reshape(rows, width, rows, width)
+    # Mean squared effect on the outputs of adding a signal of unit size to each row.
+    effect = np.einsum("aibj,ij->ab", by_row, np.linalg.inv(spread)) / width
+    effect /= np.mean(likelihood.count / likelihood.first * _variance(likelihood.batch))
+    effect += np.eye(rows)
+
+    cues = likelihood.batch.cues
+    first = np.eye(len(network.origin))
+    carried = slice(network.carried)
+    first[carried, carried] = np.linalg.inv(
+        spread[carried, carried] + 1e-3 * first[carried, carried]
+    )
+    blocks = {
+        "linear": (effect, spread, 0.03),
+        "weights": (effect, np.eye(network.units), 1.0),
+        "origin": (first, cues.T @ cues / len(cues) + 1e-3 * np.eye(cues.shape[1]), 0.1),
+        "slopes": (np.eye(len(network.slopes)), np.eye(network.units), 1.0),
+        "offsets": (np.eye(len(network.slopes)), np.eye(network.units), 0.5),
+        "projection": (np.eye(len(network.slopes)), spread, 1.0),
+    }
+    size = len(network.theta)
+    metric, precision = np.zeros((size, size)), np.zeros((size, size))
+    for name, (left, right, tightness) in blocks.items():
+        span = network.spans[name]
+        count = span.stop - span.start
+        metric[span, span] = (left[:, None, :, None] * right[:, None]).reshape(count, count)
+        precision[span, span] = strength * tightness * metric[span, span]
+    tethered = network.mask([], "linear", "projection")
+    return Prior(network.theta * tethered, precision, metric, strength * effect)
+
+
+def _variance(batch: Batch) -> Floats:
+    """Of each output's level, in the scale of its errors."""
+    variance = np.ones(batch.target.shape[1])
+    for i in np.flatnonzero(batch.rules[:, 3]):
+        variance[i] = max(1.0, float(np.cumsum(batch.target[:, i]).var()))
+    return variance
