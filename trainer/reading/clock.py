@@ -94,7 +94,7 @@ def _kind(column: Column, table: Table, given: bool) -> Kind | None:
 
     steps = steps_of(slice(_SAMPLE_ROWS))
     overall = steps_of(slice(None, None, len(table) // _SAMPLE_ROWS + 1))
-    if name in ("time", "timestamp") and overall.any():
+    if name in ("time", "timestamp") and overall.any():  # rows out of order are refused later
         return Kind.NAMED
     if timely and not given and _one_way(overall) > 0.6:
         return Kind.NAMED

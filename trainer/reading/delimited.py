@@ -131,7 +131,7 @@ def _regular_columns(
     if not last < len(cells) <= layout.width:
         return None
     # pandas pads a short row, and only the line itself shows whether cells were lost.
-    return None if last and pd.isna(cells[last]).any() else cells
+    return None if pd.notna(cells[0][pd.isna(cells[last])]).any() else cells
 
 
 def _mended_columns(

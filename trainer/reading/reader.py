@@ -17,7 +17,7 @@ from .numbers import Numbers, to_numbers
 from .roles import Choice, Roles, chosen, evident_roles, model_roles, names_of, some_of
 from .table import Column, Table
 from .timeline import Timeline
-from .timing import Timing
+from .timing import Timing, lone_period
 
 __all__ = ["DECIMAL_MARKS", "read_record"]
 
@@ -176,10 +176,13 @@ def _column_notes(
         if n.unreadable
     ]
     if any(n.missing for n in numbers):
-        lacking = np.isnan([n.values for n in numbers]).any(axis=0).sum()
-        notes.append(f"rows that lack a value: {lacking}")
+        empty = np.isnan([n.values for n in numbers])
+        end = np.flatnonzero(~empty.all(axis=0))[-1] + 1  # spreadsheets leave empty rows below
+        if lacking := empty[:, :end].any(axis=0).sum():
+            notes.append(f"rows that lack a value: {lacking}")
     used = [*columns, *list(clocks)[:1]]
-    if unused := [column.name for column in table.columns if column.name and column not in used]:
+    unused = [c.name for c in table.columns if c.name and c not in used and not lone_period(c)]
+    if unused:
         notes.append(f"columns not used: {some_of(unused)}")
     return notes
 

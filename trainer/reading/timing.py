@@ -16,7 +16,7 @@ from .numbers import to_numbers
 from .table import Column, Table
 from .timeline import Timeline, duration
 
-__all__ = ["DATE_ORDERS", "TIME_UNITS", "Timing", "is_same_rate"]
+__all__ = ["DATE_ORDERS", "TIME_UNITS", "Timing", "is_same_rate", "lone_period"]
 
 TIME_UNITS = ("ns", "us", "ms", "s", "min", "h", "d")
 DATE_ORDERS = ("dmy", "mdy")
@@ -26,6 +26,13 @@ SAME_RATE = 0.05  # relative difference up to which two sample times count as on
 def is_same_rate(period: float, other: float) -> bool:
     """Whether a model for one sample time serves for the other."""
     return abs(period - other) <= SAME_RATE * other
+
+
+def lone_period(column: Column) -> float | None:
+    """The sample time, if it stands alone at the top of a column such as Ts or fs."""
+    if stated_period(f"{column.title} 1") and np.isnan(to_numbers(column, ".").values[1:]).all():
+        return stated_period(f"{column.title} {column.cells[0]}")
+    return None
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,8 @@ class Timing:
         self, signals: list[Floats], inputs: int, table: Table, clocks: dict[Column, Kind]
     ) -> Timeline:
         """The signals of `table`, inputs first, at the record's sample time."""
-        line = Timeline(signals, inputs, self.sample_time or _stated_period(table))
+        stated = next(filter(None, map(lone_period, table.columns)), table.period)
+        line = Timeline(signals, inputs, self.sample_time or stated)
         if clocks:
             self._follow(line, table, *next(iter(clocks.items())))
         elif self.resample:
@@ -83,16 +91,6 @@ class Timing:
             line.period = _in_unit_of(line.period, self.model.sample_time / self.model.decimation)
         elif assumed:
             line.notes.append(f"took {column.label} to be in seconds; if not, add --time-unit")
-
-
-def _stated_period(table: Table) -> float | None:
-    """The sample time in the header, or alone at the top of a column such as Ts or fs."""
-    for column in table.columns:
-        if stated_period(f"{column.title} 1"):
-            values = to_numbers(column, table.decimal).values
-            if np.isnan(values[1:]).all():
-                return stated_period(f"{column.title} {values[0]}") or table.period
-    return table.period
 
 
 def _refuse_interleaved(table: Table, clock: Clock) -> None:
