@@ -29,7 +29,9 @@ SHORT_LOOPS = [] if MSVC else ["-fno-builtin", "-fno-wrapv", "-fno-tree-vectoriz
 
 # Source file in cython_ext/ -> its builds, each with its compiler flags. "" keeps the plain name.
 ONCE = {"": []}
+PRECISIONS = {"float": ["-ffp-contract=off"]}
 MODULES = {
+    "target": PRECISIONS,
     "clock": ONCE,
     "cpu": ONCE,
     "frames": ONCE,

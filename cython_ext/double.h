@@ -5,11 +5,12 @@ typedef double rbf_real;  /* a scaled signal or a parameter */
 typedef double rbf_value; /* a signal on the user's scale */
 
 #define RBF_FAR 1e30 /* scaled signals stop here, so that nothing made from them overflows */
+#define RBF_UNROLL
 #define RBF_LANE(place) (*(rbf_lane *)(place))
 #define rbf_read(place) (*(place))
 #define rbf_read_value(place) (*(place))
 #define rbf_read_lane(place) RBF_LANE(place)
 
-RBF_INLINE int rbf_missing(rbf_value x) { return x - x != 0; }
+RBF_INLINE int rbf_missing(const rbf_value *x) { return *x - *x != 0; }
 
 #include "core/floating.h"

@@ -13,9 +13,10 @@ from .learning import Rule
 if TYPE_CHECKING:
     from .model import Model
 
-__all__ = ["Layout", "lay_out", "regressor_places"]
+__all__ = ["INDEX_TABLES", "Layout", "lay_out", "regressor_places"]
 
 RANGE_MARGIN = 0.05  # of the training range: a signal further out than this is out of range
+INDEX_TABLES = ("heads", "sources", "tap_inputs", "subset", "terms", "integrating")
 LOG2E = math.log2(math.e)
 _NOWHERE = 1e100  # the centre of the units that fill up the last lanes
 

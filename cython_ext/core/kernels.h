@@ -36,12 +36,14 @@ RBF_INLINE void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
     for (int j = 0, at = 0; j < RBF(UNITS); j += RBF_LANES) {
         rbf_lane distance = rbf_splat(0), phi;
         if (RBF(ONE_WIDTH)) {
+            RBF_UNROLL
             for (int k = 0; k < RBF(Z); k++, at += RBF_LANES) {
                 const rbf_lane gap = rbf_from_centre(s, z[k], at, moved);
                 distance += gap * gap;
             }
             distance *= rbf_read_lane(RBF(sharpness) + j);
         } else {
+            RBF_UNROLL
             for (int k = 0; k < RBF(Z); k++, at += RBF_LANES) {
                 const rbf_lane gap = rbf_from_centre(s, z[k], at, moved);
                 distance += gap * rbf_read_lane(RBF(sharpness) + at) * gap;

@@ -27,7 +27,16 @@ RBF_INLINE void rbf_apply_gains(const rbf_state *s, rbf_work *w, const rbf_real 
 #endif
 
 #if RBF_HAS(UNITS)
-/* What the units read: P v, or some of v. */
+/* What the units read, once rbf_project has made it. */
+RBF_INLINE const rbf_real *rbf_z(const rbf_state *s, const rbf_work *w)
+{
+    (void)s;
+    if (RBF(Z_ROOM))
+        return w->z;
+    return w->v;
+}
+
+/* z = P v, or some of v. */
 RBF_INLINE const rbf_real *rbf_project(const rbf_state *s, rbf_work *w)
 {
     (void)s;
@@ -36,17 +45,15 @@ RBF_INLINE const rbf_real *rbf_project(const rbf_state *s, rbf_work *w)
         for (int k = 0; k < RBF(Z_ROOM); k += RBF_LANES)
             RBF_LANE(w->z + k) = rbf_splat(0);
         rbf_affine(w->z, RBF(projection), w->v, RBF(Z), RBF(TAPS));
-        return w->z;
     }
 #endif
 #if RBF_HAS(PICKED)
     if (RBF(PICKED)) {
         for (int k = 0; k < RBF(Z); k++)
             w->z[k] = w->v[rbf_read_index(RBF(subset) + k)];
-        return w->z;
     }
 #endif
-    return w->v;
+    return rbf_z(s, w);
 }
 #endif
 
@@ -82,9 +89,11 @@ RBF_INLINE void rbf_network(const rbf_state *s, rbf_work *w, int moved)
         rbf_add_terms(s, w);
 #endif
 #if RBF_HAS(UNITS)
-    if (RBF(UNITS) && moved)
+    if (RBF(SHIFTS) && moved) {
         rbf_add_units(s, w, rbf_project(s, w), 1);
-    else if (RBF(UNITS))
+        return;
+    }
+    if (RBF(UNITS))
         rbf_add_units(s, w, rbf_project(s, w), 0);
 #endif
 }

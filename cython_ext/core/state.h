@@ -1,13 +1,11 @@
 /* What a running model remembers between samples, and the scratch space of one sample. */
 
 /* A status is 0, or a sum of these. */
-enum {
-    RBF_WARMING_UP = 1,   /* the lags are not yet full, so the prediction is a rough guess */
-    RBF_MISSING = 2,      /* a missing input was held, or a missing output was bridged */
-    RBF_OUTLIER = 4,      /* the residual is far larger than it has lately been */
-    RBF_OUT_OF_RANGE = 8, /* a signal is outside the range seen in training */
-    RBF_DRIFT = 16        /* the model as trained no longer fits the plant */
-};
+#define RBF_WARMING_UP 1   /* the lags are not yet full, so the prediction is a rough guess */
+#define RBF_MISSING 2      /* a missing input was held, or a missing output was bridged */
+#define RBF_OUTLIER 4      /* the residual is far larger than it has lately been */
+#define RBF_OUT_OF_RANGE 8 /* a signal is outside the range seen in training */
+#define RBF_DRIFT 16       /* the model as trained no longer fits the plant */
 
 /* Places in the table of rates. */
 enum { RBF_RECOVERY, RBF_WEIGHT_RATE, RBF_GAIN_RATE, RBF_UNIT_RATE, RBF_LEAK, RBF_FORGETTING, RBF_MISFIT, RBF_FULL, RBF_IDLE };

@@ -69,7 +69,7 @@ RBF_INLINE rbf_value rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_
 RBF_RARE void rbf_prime(const rbf_state *s, rbf_track *t, const rbf_value *y)
 {
     for (int r = 0; r < RBF(OUTPUTS); r++) {
-        const int known = y && !rbf_missing(y[r]);
+        const int known = y && !rbf_missing(y + r);
 #if RBF_HAS(INTEGRATORS)
         rbf_set_base(s, t, r, known ? y[r] : 0);
 #endif
@@ -90,7 +90,7 @@ RBF_INLINE int rbf_take(const rbf_state *s, rbf_track *t, const rbf_value *u, co
 {
     int status = t->seen < RBF(WARMUP) ? RBF_WARMING_UP : 0;
     for (int i = 0; u && i < RBF(INPUTS); i++) {
-        if (rbf_missing(u[i])) {
+        if (rbf_missing(u + i)) {
             status |= RBF_MISSING;
         } else {
             status |= rbf_range_status(s, i, u[i]);
@@ -98,7 +98,7 @@ RBF_INLINE int rbf_take(const rbf_state *s, rbf_track *t, const rbf_value *u, co
         }
     }
     for (int r = 0; y && r < RBF(OUTPUTS); r++)
-        status |= rbf_missing(y[r]) ? RBF_MISSING : rbf_range_status(s, RBF(INPUTS) + r, y[r]);
+        status |= rbf_missing(y + r) ? RBF_MISSING : rbf_range_status(s, RBF(INPUTS) + r, y[r]);
     if (t->seen == 0)
         rbf_prime(s, t, y);
     return status;
@@ -108,7 +108,7 @@ RBF_INLINE int rbf_take(const rbf_state *s, rbf_track *t, const rbf_value *u, co
 RBF_INLINE rbf_real rbf_measured(const rbf_state *s, const rbf_track *t, const rbf_work *w,
                                  const rbf_value *y, int r)
 {
-    if (!y || rbf_missing(y[r]))
+    if (!y || rbf_missing(y + r))
         return rbf_clamp(w->rows[r], RBF_FAR);
     return rbf_scaled(s, RBF(INPUTS) + r, y[r], rbf_base(s, t, r));
 }
@@ -203,7 +203,7 @@ RBF_INLINE void rbf_move_on(const rbf_state *s, rbf_track *t, rbf_work *w, const
         t->lags[rbf_head(s, RBF(INPUTS) + r)] = w->measured[r];
 #if RBF_HAS(INTEGRATORS)
     for (int r = 0; RBF(INTEGRATORS) && r < RBF(OUTPUTS); r++) {
-        const int known = y && !rbf_missing(y[r]);
+        const int known = y && !rbf_missing(y + r);
         rbf_set_base(s, t, r, known ? y[r] : y_hat[r]);
         if (y && !known && t->seen == 0) /* a level cannot be guessed: wait for one */
             counts = 0;

@@ -16,7 +16,7 @@ RBF_INLINE void rbf_update_weights(rbf_state *s, const rbf_work *w, const rbf_re
 RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate, rbf_real keep)
 {
     const rbf_real ln2 = RBF_REAL(0.6931471805599453);
-    const rbf_real *z = RBF(PROJECTED) || RBF(PICKED) ? w->z : w->v;
+    const rbf_real *z = rbf_z(s, w);
     for (int j = 0, at = 0; j < RBF(UNITS); j += RBF_LANES) {
         rbf_real *stretches = s->learnt + RBF(FIRST_STRETCH) + j;
         const rbf_lane shrink = RBF_REAL(1) / (RBF_REAL(1) + RBF_LANE(stretches));

@@ -1,0 +1,18 @@
+#include <stdint.h>
+
+/* Constant tables stay in flash, which on AVR takes instructions of its own to read. */
+#ifdef __AVR__
+#include <avr/pgmspace.h>
+#define RBF_FLASH PROGMEM
+#define RBF_FROM_FLASH(kind, place) \
+    (__builtin_constant_p(*(place)) ? *(place) : (__typeof__(*(place) + 0))pgm_read_##kind(place))
+#else
+#define RBF_FLASH
+#define RBF_FROM_FLASH(kind, place) (*(place))
+#endif
+
+#if defined(__clang__) || __GNUC__ >= 8
+#define RBF_UNROLL _Pragma("GCC unroll 8")
+#else
+#define RBF_UNROLL
+#endif

@@ -1,0 +1,61 @@
+"""Write a model as one self-contained C header that predicts and learns."""
+
+import argparse
+import dataclasses
+import json
+import os
+from typing import Any
+
+from rbfedge.firmware_export.header import PRECISIONS, export_header
+from rbfedge.runtime import RbfEdgeError, load
+from rbfedge.runtime.learning import ADAPT, MOVE
+from rbfedge.runtime.text import printable
+
+EXAMPLES = """\
+rbfedge export motor.msgpack -o motor.h
+rbfedge export motor.msgpack -o motor.h --precision fixed --adapt off
+"""
+
+
+def add_header_options(parser: argparse.ArgumentParser) -> None:
+    """Declare the options that shape a header."""
+    add = parser.add_argument
+    add(
+        "--precision",
+        choices=PRECISIONS,
+        default="float",
+        help="fixed needs no FPU (default: float)",
+    )
+    add("--adapt", choices=ADAPT, default="sgd", help="how the board learns (default: sgd)")
+    add("--move", choices=MOVE, default="none", help="also learn centres, or centres and widths")
+    add("--rate", type=float, metavar="X", help="multiplies the learning rates")
+    add("--self-test", action="store_true", help="add stored samples that the board can check")
+    add("--force", action="store_true", help="go on though the precision cannot carry the model")
+
+
+def header_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those options, as keywords of `build_header`."""
+    keys = ("precision", "adapt", "move", "rate", "self_test", "force")
+    return {key: getattr(args, key) for key in keys}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
+    parser.add_argument("model", metavar="MODEL", help="a trained model file")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the header to write")
+    parser.add_argument("--name", help="the prefix of the C names (default: the file's stem)")
+    add_header_options(parser)
+    parser.add_argument("--json", action="store_true", help="report as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Export, and report the error and the cost."""
+    model = load(args.model)
+    if os.path.exists(args.output) and os.path.samefile(args.model, args.output):
+        raise RbfEdgeError(f"{args.output} is the model itself; give -o a name that ends in .h")
+    header = export_header(model, args.output, name=args.name, **header_options(args))
+    print(
+        json.dumps(dataclasses.asdict(header.accuracy))
+        if args.json
+        else f"wrote {printable(args.output)}"
+    )
