@@ -19,13 +19,16 @@ cdef double DAY = 86400
 cdef class Clock:
     """The period is learnt, so a board at an unexpected rate still streams.
 
-    `expected` is the period that the model was trained on, in the column's unit, or NaN.
+    `expected` is the period that the model was trained on, in the column's unit, or NaN. Once the
+    board has kept to it, it stands: losing every other sample must not pass for a new rate.
     """
 
     cdef readonly double period
     cdef readonly long long steps
     cdef double expected, last
+    cdef bint confirmed
     cdef double recent[MEMORY]
+    cdef double ordered[MEMORY]
 
     def __cinit__(self, double expected=NAN):
         self.expected, self.last, self.period = expected, NAN, NAN
@@ -48,7 +51,8 @@ cdef class Clock:
             mark[0] = self.tick((<double*>cnp.PyArray_GETPTR2(values, t, 0))[0], mark[0])
 
     cdef uint8_t tick(self, double time, uint8_t mark) noexcept:
-        cdef double last = self.last, period = self.period, step = time - last
+        cdef double last = self.last, step = time - last
+        cdef double period = self.expected if self.confirmed else self.period
         self.last = last + period if isnan(time) else time
         if isnan(step):
             return mark
@@ -57,11 +61,9 @@ cdef class Clock:
             if not 0 < step <= 1.5 * period:
                 return REBOOT_MARK
         self.learn(step)
-        if isnan(period):
+        if isnan(period) or self.too_coarse(step, time, period):
             return mark
-        if self.too_coarse(step, time, period):
-            return mark
-        return 0 if period / 2 <= step <= 1.5 * period else mark or GAP_MARK
+        return 0 if period / 2 < step <= 1.5 * period else mark or GAP_MARK
 
     cdef bint too_coarse(self, double step, double time, double period) noexcept:
         """Whether the clock ticks too slowly for this step to show a loss or to rule one out."""
@@ -72,7 +74,7 @@ cdef class Clock:
         return period == 0 and step <= 1
 
     cdef void learn(self, double step) noexcept:
-        cdef double ordered[MEMORY]
+        cdef double* ordered = self.ordered
         cdef int i, j, count
         self.recent[self.steps % MEMORY] = step
         self.steps += 1
@@ -86,3 +88,4 @@ cdef class Clock:
                 j -= 1
             ordered[j] = self.recent[i]
         self.period = ordered[(count - 1) // 2]
+        self.confirmed |= count == MEMORY and fabs(self.period / self.expected - 1) < 0.1

@@ -88,19 +88,32 @@ cdef inline int split_cells(Span line, char separator, Field* fields) noexcept:
     return MALFORMED
 
 
+cdef inline int bare_time(Span line) noexcept:
+    """The length of a number without a label that opens a line of pairs, as in `120 u=1`."""
+    cdef const char* p = line.start
+    while p < line.end and (is_digit(p[0]) or (p > line.start and p[0] in b".:")):
+        p += 1
+    return <int>(p - line.start) if p < line.end and p[0] in b" \t,;" else 0
+
+
 cdef inline int split_pairs(Span line, Field* fields) noexcept:
     """The number of `label:value` pairs. Nested JSON objects are flattened."""
     cdef const char* p = line.start
     cdef const char* start
     cdef bint teleplot = p < line.end and p[0] == c'>'
+    cdef const char* time = b"time"
     cdef int count, depth = 0
-    p += teleplot
-    for count in range(MOST_FIELDS):
+    cdef int bare = bare_time(line)
+    if bare:
+        fields[0] = Field(Span(time, time + 4), Span(p, p + bare))
+    p += teleplot + bare
+    for count in range(bare > 0, MOST_FIELDS):
         while p < line.end and p[0] in b" \t,;|{}":
             depth += (p[0] == c'{') - (p[0] == c'}')
             p += 1
         if p == line.end:
-            return count if depth == 0 else MALFORMED  # an open brace: the line was cut
+            # With a brace open, the line was cut.
+            return count if depth == 0 and count > (bare > 0) else MALFORMED
         start = p
         p = past_quotes(p, line.end)
         while p < line.end and p[0] not in b":=,;":
@@ -141,37 +154,39 @@ cdef inline Span teleplot_value(const char* start, const char* end) noexcept:
     return trimmed(start, p)
 
 
-cdef inline bint read_value(Span text, bint decimal_comma, double* value) except -1:
-    """Read a number, a time or a word for a missing value (NaN). False if `text` is none."""
+cdef inline bint read_value(Span text, char grouping, double* value) except -1:
+    """Read a number, a time or a word for a missing value (NaN). False if `text` is none.
+
+    Either decimal mark will do, but 1,234 is refused if that mark may be `grouping` thousands.
+    """
+    cdef Py_ssize_t length = text.end - text.start
+    cdef const char* first
+    if length >= 5 and text.start[length - 4] == grouping:
+        first = text.start + (text.start[0] == c'-')
+        if text.end - first <= 7 and first[0] != c'0':
+            return False
     if not read_number(text.start, text.end, c'.', value):
-        if not read_with_comma(text, decimal_comma, value):
+        if length < 3 or text.start[0] == c',' or text.start[length - 1] == c',':
+            return read_word(text, value)
+        if not read_number(text.start, text.end, c',', value):
             return read_word(text, value) or read_time(text, value)
     if not isfinite(value[0]):
         value[0] = NAN
     return True
 
 
-cdef inline bint read_with_comma(Span text, bint decimal_comma, double* value) except -1:
-    """1,234 may be a thousand and more, so it is read only where commas are known as decimal."""
-    cdef const char* comma = <const char*>memchr(text.start, c',', text.end - text.start)
-    cdef const char* first
-    if comma == NULL or comma == text.start or comma + 1 == text.end:
-        return False
-    first = text.start + (text.start[0] == c'-')
-    if not decimal_comma and text.end - comma == 4 and comma - first <= 3 and first[0] != c'0':
-        return False
-    return read_number(text.start, text.end, c',', value)
-
-
 cdef inline bint read_word(Span text, double* value) except -1:
     if text.end - text.start > 9:
         return False
-    word = text.start[: text.end - text.start].lower().lstrip(b"+-")
+    word = text.start[: text.end - text.start].lower()
     if word in (b"true", b"false"):
         value[0] = word == b"true"
         return True
     value[0] = NAN
-    return word in (b"", b"nan", b"inf", b"infinity", b"ovf", b"null", b"none", b"na", b"n/a", b"#n/a")
+    return (
+        word in (b"", b"null", b"none", b"na", b"n/a", b"#n/a", b"#div/0!", b"#num!", b"#value!")
+        or word.lstrip(b"+-") in (b"nan", b"inf", b"infinity", b"ovf")
+    )
 
 
 cdef inline bint read_time(Span text, double* seconds) except -1:

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from fields cimport (
-    MOST_FIELDS, Field, Span, body, read_value, split_cells, split_pairs,
+    MOST_FIELDS, Field, Span, bare_time, body, read_value, split_cells, split_pairs,
 )
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memcpy, memset
@@ -31,7 +31,7 @@ def split(bytes line not None, bytes separator not None):
     return [
         (
             fields[i].label.start[: fields[i].label.end - fields[i].label.start],
-            value if read_value(fields[i].text, True, &value) else None,
+            value if read_value(fields[i].text, 0, &value) else None,
         )
         for i in range(count)
     ]
@@ -46,8 +46,8 @@ cdef class LineScanner:
     cdef bint after_return
 
     # The layout. A field's place is its column in a row.
-    cdef char separator
-    cdef bint decimal_comma, spread
+    cdef char separator, grouping
+    cdef bint spread
     cdef tuple labels
     cdef int fields, width
     cdef int places[MOST_FIELDS]
@@ -65,12 +65,11 @@ cdef class LineScanner:
     def __dealloc__(self):
         PyMem_Free(self.rows)
 
-    def configure(
-        self, bytes separator not None, labels, places, bint spread=False, bint decimal_comma=False
-    ):
+    def configure(self, bytes separator not None, labels, places, bint spread=False, grouping=b""):
         """Read field i (or the one with `labels[i]`) into column `places[i]`, unless that is -1.
 
         With `spread`, a sample may take several lines, which come in the order of `labels`.
+        A number that `grouping` may have split into thousands makes its line no sample.
         """
         columns = sorted([place for place in places if place != UNUSED])
         if len(places) > MOST_FIELDS or columns != list(range(len(columns))):
@@ -82,7 +81,7 @@ cdef class LineScanner:
         self.abandon()
         self.separator = separator[0] if separator else 0
         self.labels = tuple([bytes(label) for label in labels])
-        self.spread, self.decimal_comma = spread, decimal_comma
+        self.spread, self.grouping = spread, grouping[0] if grouping else 0
         self.fields, self.width = len(places) if columns else 0, len(columns) or self.width
         for i, place in enumerate(places):
             self.places[i] = place
@@ -145,6 +144,8 @@ cdef class LineScanner:
         cdef Span line = body(start, end)
         if self.separator:
             return self.scan_cells(fields, split_cells(line, self.separator, fields))
+        if bare_time(line) and b"time" not in self.labels:
+            return False  # then it is the end of a sample that was lost
         return self.scan_pairs(fields, split_pairs(line, fields))
 
     cdef bint scan_cells(self, Field* cells, int count) except -1:
@@ -158,7 +159,7 @@ cdef class LineScanner:
                 return False  # a sample that was commented out
         for i in range(self.fields):
             if self.places[i] != UNUSED:
-                if not read_value(cells[i].text, self.decimal_comma, self.sample + self.places[i]):
+                if not read_value(cells[i].text, self.grouping, self.sample + self.places[i]):
                     return False
         self.filled_lines = 1
         self.finish_sample()
@@ -172,7 +173,7 @@ cdef class LineScanner:
         for i in range(count):
             rank = self.rank(pairs[i].label, rank + 1)
             if rank != UNUSED:
-                if seen[rank] or not read_value(pairs[i].text, False, values + rank):
+                if seen[rank] or not read_value(pairs[i].text, c',', values + rank):
                     return False
                 seen[rank] = True
                 found, first, last = found + 1, min(first, rank), max(last, rank)

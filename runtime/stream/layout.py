@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     """How samples are written. `rows` are those seen so far, the first at line `start`.
 
     `labels` come from the lines themselves or a header, and are empty for bare columns.
-    A `spread` sample takes several lines.
+    A `spread` sample takes several lines. `grouping` is the mark that may separate thousands.
     """
 
     separator: bytes
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     rows: Sequence[Values]
     start: int
     spread: bool = False
-    decimal_comma: bool = False
+    grouping: bytes = b""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -113,8 +113,10 @@ def _of_cells(
     lines: Sequence[bytes], separator: bytes, header: tuple[bytes, ...], rows: dict[int, Values]
 ) -> Layout:
     cells = (cell for i in rows for cell, _ in split(lines[i], separator))
-    comma = separator == b";" or any(map(_DECIMAL_COMMA.fullmatch, cells))
-    return Layout(separator, header, list(rows.values()), min(rows), decimal_comma=comma)
+    grouping = b"" if separator == b";" else b","
+    if any(map(_DECIMAL_COMMA.fullmatch, cells)):
+        grouping = b"."
+    return Layout(separator, header, list(rows.values()), min(rows), grouping=grouping)
 
 
 def _labelled(lines: Sequence[bytes], wanted: Sequence[str]) -> Layout | None:

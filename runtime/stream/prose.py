@@ -17,6 +17,7 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.\d]* -?> |\[[-\d:. ]+\] ?)")
 _BOOT = re.compile(rb"(?i)^ets |^rst:|\b(re)?boot|\breset\b|\brestart")
 _COMMENT = re.compile(rb"(#|%|//)( |[A-Za-z]+ |$)|[-=*_#]{5,}[A-Za-z \-=*_#]*$")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}([.'\s]\d{3})+(,\d+)?")
 _SENTENCE = re.compile(r"""(?=.*[^\W\d]{2})[\[(<]?[^\W\d][\w\s.,:;!?'"()\[\]<>/=%+°-]*""")
 
 
@@ -35,7 +36,7 @@ class Prose:
     """Judges the lines that do not fit `layout`, of which the columns `fields` are read."""
 
     def __init__(self, layout: Layout, fields: Sequence[int]) -> None:
-        self._layout, self._several = layout, len(fields) > 1
+        self._layout, self._fields = layout, fields
         if layout.separator == LABELLED:
             labels = b"|".join(re.escape(layout.labels[i]) for i in fields)
             self._piece = re.compile(rb"""(?<![A-Za-z])(%b)["']?\s*[:=]""" % labels)
@@ -46,17 +47,33 @@ class Prose:
             self._piece = re.compile(rb"\d\s*%b\s*[-+.\d]" % separator)
             self._tail = re.compile(rb"\d$" if alone else rb"%b\s*[-+.\d]+$" % separator)
 
+    def grouped_number(self, line: bytes) -> str | None:
+        """A number with its thousands set apart, if that is what kept `line` from being read."""
+        cells = split(line, self._layout.separator)
+        if self._layout.separator == LABELLED or len(cells) != len(self._layout.rows[0]):
+            return None
+        mark = self._layout.grouping
+        unread = (
+            cell
+            for cell, value in map(cells.__getitem__, self._fields)
+            if value is None or (mark and mark in cell)
+        )
+        texts = (cell.decode(errors="replace") for cell in unread)
+        return next(filter(_GROUPED.fullmatch, texts), None)
+
     def is_message(self, line: bytes) -> bool:
         """Whether `line` is surely no sample, nor a piece of one."""
         text = _STAMP.sub(b"", _COLOUR.sub(b"", line)).strip()
-        if not is_readable(text) or self._piece.search(text):
+        if not is_readable(text):
             return False
         if not text or _COMMENT.match(text):
             return True
+        if self._piece.search(text):
+            return False
         cells = split(text, self._layout.separator)
         if self._layout.separator == LABELLED:
             known = all(label in self._layout.labels for label, _ in cells)
-            if cells and (known or (self._several and text[:1] in b">{")):
+            if cells and (known or (len(self._fields) > 1 and text[:1] in b">{")):
                 return True  # other signals
         elif self._layout.separator != b" " and 1 < len(cells) == len(self._layout.rows[0]):
             return False

@@ -7,6 +7,7 @@ from rbfedge.cython_ext.clock import GAP, REBOOT
 from rbfedge.cython_ext.lines import MAX_LINE, LineScanner
 
 from ..errors import RbfEdgeError
+from ..names import is_time
 from .columns import Choice, Request, choose
 from .layout import LABELLED, Layout, discover, header_of
 from .prose import Prose, is_readable, tells_of_boot
@@ -103,6 +104,10 @@ class TextReader:
             self.scanner.mark(REBOOT)
         elif len(line) <= MAX_LINE and self._prose.is_message(line):
             self.text += 1
+        elif not self._live and (number := self._prose.grouped_number(line)):
+            raise RbfEdgeError(
+                f"{number} may hold a thousands separator; save the file without them"
+            )
         else:
             self.damaged += 1
             self.last_refused = line
@@ -110,9 +115,9 @@ class TextReader:
 
     def _discard(self, count: int) -> None:
         """Count off lines that came before the layout did."""
-        cut = self._window[: min(self._skip, count)]
-        damaged = sum(not is_readable(line) for line in self._window[len(cut) : count])
-        damaged += sum(not (is_readable(line) and line[:1].isalpha()) for line in cut)
+        damaged = sum(
+            not is_readable(line) or line[:1] in b"+-.,0123456789" for line in self._window[:count]
+        )
         self.damaged += damaged
         self.text += count - damaged
         del self._window[:count]
@@ -144,7 +149,11 @@ class TextReader:
     def _is_evident(self, layout: Layout, choice: Choice) -> bool:
         """Whether one sample is enough: it holds what the model reads, and no more is to come."""
         if layout.separator == LABELLED:
-            return bool(self._request.wanted) and not (layout.spread or self.mid_sample)
+            # A number or a strange label at the very start may be what is left of the time.
+            first = self._window[0][:1]
+            strange = first.isdigit() or (first != b"{" and 0 not in choice.fields)
+            cut = layout.start < self._skip and strange
+            return bool(self._request.wanted) and not (layout.spread or self.mid_sample or cut)
         return bool(self._request.wanted) and (choice.named or len(choice.fields) > 1)
 
     def _adopt(self, layout: Layout, choice: Choice) -> None:
@@ -154,6 +163,9 @@ class TextReader:
             self._notify(
                 f"no column has the model's names: reading {', '.join(choice.names)} in that order"
             )
+        if not choice.timed and self._request.time is None:
+            for name in filter(is_time, set(layout.names[:1]) - set(choice.names)):
+                self._notify(f"cannot read {name} as a time, so gaps in it will go unseen")
         headed = layout.separator != LABELLED and choice.named and layout.labels
         self._header = (
             tuple(layout.names[i] for i in choice.fields[choice.timed :]) if headed else ()
@@ -174,7 +186,7 @@ class TextReader:
         self._other_line = self._judge
         if layout.separator != LABELLED:
             places = [fields.index(i) if i in fields else -1 for i in range(len(layout.rows[0]))]
-            self.scanner.configure(layout.separator, (), places, decimal_comma=layout.decimal_comma)
+            self.scanner.configure(layout.separator, (), places, grouping=layout.grouping)
             return
         order = sorted(fields)
         if layout.spread and self.mid_sample:  # a sample is taken to open with its time or input
