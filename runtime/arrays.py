@@ -20,6 +20,8 @@ def as_columns(values: Any, what: str, count: int | None = None) -> Floats:
     try:
         if np.iscomplexobj(values):
             raise TypeError
+        if hasattr(values, "iloc"):
+            values = values.astype(float)  # only pandas can turn its NA into NaN
         array = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError):
         raise RbfEdgeError(f"the {what} must be real numbers, one row per sample") from None

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MAX_HORIZON",
+    "by_name",
     "checked_count",
     "checked_inputs",
     "checked_signals",
@@ -48,7 +49,7 @@ def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
 def simulate(model: "Model", u: Any, y: Any) -> Any:
     """See `Model.simulate`."""
     y = [y] if np.isscalar(y) else y
-    first = as_columns(_by_name(y, model.output_names), "outputs", len(model.outputs))
+    first = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
     if isinstance(u, int) and not model.inputs:
         u = np.zeros((checked_count("the number of rows", u, 0, 1 << 30), 0))
     if u is None:
@@ -87,12 +88,12 @@ def checked_count(name: str, value: Any, least: int, most: int) -> int:
 
 def checked_inputs(model: "Model", u: Any) -> Floats:
     """`u` as (N, inputs)."""
-    return as_columns(_by_name(u, model.input_names), "inputs", len(model.inputs))
+    return as_columns(by_name(u, model.input_names), "inputs", len(model.inputs))
 
 
 def checked_signals(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
     """`u` and `y` as (N, inputs) and (N, outputs)."""
-    outputs = as_columns(_by_name(y, model.output_names), "outputs", len(model.outputs))
+    outputs = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
     inputs = checked_inputs(model, np.zeros((len(outputs), 0)) if u is None else u)
     if len(inputs) != len(outputs):
         raise RbfEdgeError(
@@ -101,11 +102,21 @@ def checked_signals(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
     return inputs, outputs
 
 
-def _by_name(values: Any, names: tuple[str, ...]) -> Any:
-    """A table that has columns of these names gives those; anything else is taken by position."""
-    if hasattr(values, "columns") and set(names) <= set(values.columns):
-        return values[list(names)]
-    return values
+def by_name(values: Any, names: tuple[str, ...], labels: Any = None) -> Any:
+    """A table that has columns of these names gives those; one with none of them goes by position.
+
+    For a single row of a table, pass its `labels`.
+    """
+    labels = getattr(values, "columns", None) if labels is None else labels
+    if labels is None:
+        return values
+    missing = [name for name in names if name not in labels]
+    if 0 < len(missing) < len(names):
+        raise RbfEdgeError(
+            f"there is no column {missing[0]!r} among {list(labels)}; "
+            f"name the columns {list(names)}, or pass an array in that order"
+        )
+    return values if missing else values[list(names)]
 
 
 def shaped_like(model: "Model", y: Any, values: Floats, rows_of: Any = None) -> Any:
@@ -119,4 +130,4 @@ def shaped_like(model: "Model", y: Any, values: Floats, rows_of: Any = None) -> 
     index = labelled.index if isinstance(labelled, pandas.Series | pandas.DataFrame) else None
     if y.ndim == 1:
         return pandas.Series(values[:, 0], index=index, name=y.name)
-    return pandas.DataFrame(values, index=index, columns=_by_name(y, model.output_names).columns)
+    return pandas.DataFrame(values, index=index, columns=by_name(y, model.output_names).columns)

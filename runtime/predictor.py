@@ -13,7 +13,14 @@ from .layout import lay_out
 from .learning import Rule
 from .learnt import Learnt, fingerprint
 from .model import Model
-from .offline import MAX_HORIZON, checked_count, checked_inputs, checked_signals, shaped_like
+from .offline import (
+    MAX_HORIZON,
+    by_name,
+    checked_count,
+    checked_inputs,
+    checked_signals,
+    shaped_like,
+)
 
 __all__ = ["Predictor", "Status", "Trace"]
 
@@ -140,6 +147,9 @@ class Predictor(Stepper):
     def _checked_sample(self, value: Any, count: int, what: str) -> Floats:
         if isinstance(value, str | bytes):
             raise RbfEdgeError(f"the {what} are text; convert them to numbers first")
+        if hasattr(value, "iloc"):
+            names = self.model.input_names if what == "inputs" else self.model.output_names
+            value = by_name(value, names, value.keys())
         sample = as_columns(value if np.iterable(value) else [value], what)
         return as_columns(sample.reshape(1, -1), what, count)[0]
 

@@ -12,7 +12,7 @@ from rbfedge.runtime.layout import regressor_places
 
 from .record import Run
 
-__all__ = ["calibrate"]
+__all__ = ["calibrate", "sampled"]
 
 PROBE_ROWS = 1000
 HORIZONS = (1, 2, 5, 10, 20, 50, 100)
@@ -23,17 +23,17 @@ _NUDGE = 1 / 16  # RBF_NUDGE in the core
 def calibrate(model: Model, runs: Sequence[Run]) -> Model:
     """`model` with its ranges, noise levels, probe record, information and intervals filled in."""
     runs = [(u, y) for u, y in runs if len(y) > model.warmup]
-    sample = _sampled(runs, 20, model.warmup)
+    sample = sampled(runs, 20, model.warmup)
     probe_u, probe_y = _probe(runs, PROBE_ROWS + model.warmup)
     model = _with_noise(_with_ranges(model, runs), sample)
     return _with_information(model, sample).replace(
         probe_u=probe_u,
         probe_y=probe_y,
-        intervals=_intervals(model, _sampled(runs, 4, model.warmup)),
+        intervals=_intervals(model, sampled(runs, 4, model.warmup)),
     )
 
 
-def _sampled(runs: Sequence[Run], stretches: int, warmup: int) -> Sequence[Run]:
+def sampled(runs: Sequence[Run], stretches: int, warmup: int) -> Sequence[Run]:
     """The runs, or that many evenly spaced stretches of them if they are longer."""
     if sum(len(y) for _, y in runs) <= stretches * _STRETCH:
         return runs

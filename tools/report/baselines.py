@@ -9,7 +9,7 @@ import numpy as np
 
 from rbfedge.runtime import Model, Output, RbfEdgeError, Taps
 from rbfedge.runtime.arrays import Floats, finite_runs
-from rbfedge.trainer.calibration import _sampled
+from rbfedge.trainer.calibration import sampled
 from rbfedge.trainer.lags import TapTable, join_runs
 from rbfedge.trainer.linear import arx
 from rbfedge.trainer.record import Run
@@ -91,7 +91,7 @@ def horizon_errors(model: Model, linear: Model | None, evaluation: Evaluation) -
 def _excerpt(model: Model, evaluation: Evaluation) -> Sequence[Run]:
     u, y = evaluation.u, evaluation.y
     runs = [(u[run], y[run]) for run in finite_runs(u, y) if run.stop - run.start > model.warmup]
-    return _sampled(runs, STRETCHES, model.warmup)
+    return sampled(runs, STRETCHES, model.warmup)
 
 
 def _typical_length(runs: Sequence[Run]) -> int:
