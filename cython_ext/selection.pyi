@@ -5,7 +5,13 @@ _Floats = NDArray[np.float64]
 
 class Dictionary:
     def __init__(
-        self, x: _Floats, centres: _Floats, split: int, scales: tuple[int, int], alpha: float
+        self,
+        x: _Floats,
+        centres: _Floats,
+        split: int,
+        scales: tuple[int, int],
+        alpha: float,
+        memory: int = ...,
     ) -> None: ...
     def norms(self) -> _Floats: ...
     def correlate(self, vectors: _Floats) -> _Floats: ...

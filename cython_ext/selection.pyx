@@ -10,6 +10,14 @@ from libc.string cimport memcpy
 
 import numpy as np
 
+cdef extern from * nogil:
+    """
+    #ifndef __GNUC__
+    #define __builtin_prefetch(address) ((void)0)
+    #endif
+    """
+    void prefetch "__builtin_prefetch" (const void *address)
+
 cdef enum:
     BLOCK = 256
 
@@ -65,26 +73,33 @@ cdef void distances(
         t += 4 * LANES
 
 
-cdef void factors(
-    const double *x, const double *centre, Py_ssize_t taps, double alpha, Py_ssize_t scales,
-    double *out,
+cdef void root(
+    const double *x, const double *centre, Py_ssize_t taps, double alpha, double *out
 ) noexcept nogil:
-    """out[i](t) = exp(-alpha^(2 i) |x(t) - centre|^2)."""
-    cdef Py_ssize_t i, t
+    """What `factors` starts from: the widest factor if alpha is 2, and else its exponent."""
+    cdef Py_ssize_t t
+    cdef lane *values = <lane *> out
+    distances(x, centre, taps, out)
+    if alpha == 2:
+        for t in range(BLOCK // LANES):
+            values[t] = decay(values[t])
+
+
+cdef void factors(const double *start, double alpha, Py_ssize_t scales, double *out) noexcept nogil:
+    """out[i](t) = exp(-alpha^(2 i) |x(t) - centre|^2), from their `root`."""
+    cdef Py_ssize_t i, t, lanes = BLOCK // LANES
     cdef lane value, growth = splat(alpha * alpha), floor = splat(NEGLIGIBLE)
     cdef lane *rows = <lane *> out
-    cdef Py_ssize_t lanes = BLOCK // LANES
-    distances(x, centre, taps, out)
-    if alpha == 2:  # halving a width raises its factor to the fourth power
-        for t in range(lanes):
-            rows[t] = decay(rows[t])
-        for t in range(lanes * (scales - 1)):
-            value = lane_max(rows[t], floor)
-            value *= value
-            rows[t + lanes] = value * value
-    else:
-        for t in range(lanes):
-            value = rows[t]
+    for t in range(lanes):
+        value = (<lane *> start)[t]
+        if alpha == 2:  # halving a width raises its factor to the fourth power
+            rows[t] = value
+            for i in range(1, scales):
+                value = lane_max(value, floor)
+                value *= value
+                value *= value
+                rows[i * lanes + t] = value
+        else:
             for i in range(scales):
                 rows[i * lanes + t] = decay(value)
                 value *= growth
@@ -97,19 +112,29 @@ cdef void square(double *values, Py_ssize_t rows) noexcept nogil:
         v[t] *= v[t]
 
 
-cdef void tile(const double *a, const double *b, const double *q, double *sums) noexcept nogil:
-    """sums[3 i + j] = sum over t of q(t) a[i](t) b[j](t), for three rows of each."""
+cdef void tile(
+    const double *a, const double *b, Py_ssize_t columns, const double *q,
+    const double *upcoming, double *sums,
+) noexcept nogil:
+    """sums[3 i + j] = sum over t of q(t) a[i](t) b[j](t), for up to three rows of each.
+
+    Meanwhile the `upcoming` pair of roots is fetched from memory.
+    """
     cdef Py_ssize_t t = 0
-    cdef lane aq, b0, b1, b2, s00, s01, s02, s10, s11, s12, s20, s21, s22
+    cdef lane a0, a1, a2, bq, s00, s01, s02, s10, s11, s12, s20, s21, s22
     s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = splat(0)
     while t < BLOCK:
-        b0, b1, b2 = at(b, t)[0], at(b, BLOCK + t)[0], at(b, 2 * BLOCK + t)[0]
-        aq = at(a, t)[0] * at(q, t)[0]
-        s00, s01, s02 = s00 + aq * b0, s01 + aq * b1, s02 + aq * b2
-        aq = at(a, BLOCK + t)[0] * at(q, t)[0]
-        s10, s11, s12 = s10 + aq * b0, s11 + aq * b1, s12 + aq * b2
-        aq = at(a, 2 * BLOCK + t)[0] * at(q, t)[0]
-        s20, s21, s22 = s20 + aq * b0, s21 + aq * b1, s22 + aq * b2
+        prefetch(upcoming + t)
+        prefetch(upcoming + BLOCK + t)
+        a0, a1, a2 = at(a, t)[0], at(a, BLOCK + t)[0], at(a, 2 * BLOCK + t)[0]
+        bq = at(b, t)[0] * at(q, t)[0]
+        s00, s10, s20 = s00 + a0 * bq, s10 + a1 * bq, s20 + a2 * bq
+        if columns > 1:
+            bq = at(b, BLOCK + t)[0] * at(q, t)[0]
+            s01, s11, s21 = s01 + a0 * bq, s11 + a1 * bq, s21 + a2 * bq
+        if columns > 2:
+            bq = at(b, 2 * BLOCK + t)[0] * at(q, t)[0]
+            s02, s12, s22 = s02 + a0 * bq, s12 + a1 * bq, s22 + a2 * bq
         t += LANES
     sums[0], sums[1], sums[2] = lane_sum(s00), lane_sum(s01), lane_sum(s02)
     sums[3], sums[4], sums[5] = lane_sum(s10), lane_sum(s11), lane_sum(s12)
@@ -121,21 +146,26 @@ cdef class Dictionary:
 
     `x` is (taps, rows) and `centres` is (centres, taps), both divided by the widest width. The
     first `split` taps are outputs. Candidate (m, i, j) has the flat index (m I + i) J + j.
+    Two values per centre and row are kept between passes, as far as `memory` bytes go.
     """
 
     cdef const double[:, ::1] x, centres
-    cdef double[:, ::1] block, a, b
-    cdef Py_ssize_t split, output_scales, input_scales
+    cdef double[:, ::1] block, roots, a, b
+    cdef Py_ssize_t split, output_scales, input_scales, kept
     cdef double alpha
 
-    def __init__(self, x, centres, Py_ssize_t split, scales, double alpha):
+    def __init__(self, x, centres, Py_ssize_t split, scales, double alpha, memory=128 << 20):
         self.x, self.centres, self.split, self.alpha = x, centres, split, alpha
         self.output_scales, self.input_scales = scales
         if not 0 <= split <= len(x) == centres.shape[1] or min(scales) < 1:
             raise ValueError("the taps, centres and scales do not match")
         self.block = scratch(len(x) + 1)  # one spare row, so that `split` is always an index
         self.a = scratch(self.output_scales + 2)  # two spare rows fill the last tile
-        self.b = scratch(self.input_scales + 2)
+        self.b = scratch(self.input_scales)
+        self.kept = min((x.shape[1] - 1) // BLOCK + 1, memory // (16 * BLOCK * len(centres)))
+        self.roots = scratch(2 * (self.kept + 1) * len(centres) + 2)
+        for block in range(self.kept):
+            self.make_roots(block * BLOCK, 0, len(centres))
 
     def norms(self):
         """phi' phi of every candidate."""
@@ -147,7 +177,7 @@ cdef class Dictionary:
 
     def column(self, Py_ssize_t index):
         """One candidate's values, rounded as in `correlate`, on which the selection relies."""
-        cdef Py_ssize_t m, i, j, t, count, start = 0
+        cdef Py_ssize_t m, i, j, t, start = 0
         m, i, j = np.unravel_index(
             index, (self.centres.shape[0], self.output_scales, self.input_scales)
         )
@@ -155,31 +185,40 @@ cdef class Dictionary:
         cdef double[::1] out = values
         with nogil:
             while start < self.x.shape[1]:
-                count = load(self.x, start, FAR, &self.block[0, 0])
-                self.make_factors(m)
-                for t in range(count):
+                if start // BLOCK >= self.kept:
+                    self.make_roots(start, m, m + 1)
+                self.make_factors(start, m)
+                for t in range(min(<Py_ssize_t> BLOCK, out.shape[0] - start)):
                     out[start + t] = self.a[i, t] * self.b[j, t]
                 start += BLOCK
         return values
 
-    cdef void make_factors(self, Py_ssize_t m) noexcept nogil:
-        cdef const double *centre = &self.centres[m, 0]
-        cdef Py_ssize_t rest = self.x.shape[0] - self.split
-        factors(
-            &self.block[0, 0], centre, self.split, self.alpha, self.output_scales, &self.a[0, 0]
-        )
-        factors(
-            &self.block[self.split, 0], centre + self.split, rest, self.alpha, self.input_scales,
-            &self.b[0, 0],
-        )
+    cdef Py_ssize_t slot(self, Py_ssize_t start, Py_ssize_t m) noexcept nogil:
+        """The row of `roots` for this block and centre. Blocks that are not kept share the last."""
+        return 2 * (min(start // BLOCK, self.kept) * self.centres.shape[0] + m)
 
-    cdef void accumulate(self, const double *q, double *totals) noexcept nogil:
+    cdef void make_roots(self, Py_ssize_t start, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t m, split = self.split, rest = self.x.shape[0] - split
+        cdef const double *centre
+        cdef double *out
+        load(self.x, start, FAR, &self.block[0, 0])
+        for m in range(first, stop):
+            centre, out = &self.centres[m, 0], &self.roots[self.slot(start, m), 0]
+            root(&self.block[0, 0], centre, split, self.alpha, out)
+            root(&self.block[split, 0], centre + split, rest, self.alpha, out + BLOCK)
+
+    cdef void make_factors(self, Py_ssize_t start, Py_ssize_t m) noexcept nogil:
+        cdef const double *pair = &self.roots[self.slot(start, m), 0]
+        factors(pair, self.alpha, self.output_scales, &self.a[0, 0])
+        factors(pair + BLOCK, self.alpha, self.input_scales, &self.b[0, 0])
+
+    cdef void accumulate(self, const double *q, const double *upcoming, double *totals) noexcept nogil:
         cdef Py_ssize_t i = 0, j, di, dj
         cdef double sums[9]
         while i < self.output_scales:
             j = 0
             while j < self.input_scales:
-                tile(&self.a[i, 0], &self.b[j, 0], q, sums)
+                tile(&self.a[i, 0], &self.b[j, 0], self.input_scales - j, q, upcoming, sums)
                 for di in range(min(3, self.output_scales - i)):
                     for dj in range(min(3, self.input_scales - j)):
                         totals[(i + di) * self.input_scales + j + dj] += sums[3 * di + dj]
@@ -192,17 +231,20 @@ cdef class Dictionary:
         cdef Py_ssize_t m, k, start = 0, per_centre = self.output_scales * self.input_scales
         result = np.zeros((vectors.shape[0], self.centres.shape[0] * per_centre))
         cdef double[:, ::1] totals = result, q = scratch(vectors.shape[0])
+        cdef const double *upcoming
         with nogil:
             while start < self.x.shape[1]:
-                load(self.x, start, FAR, &self.block[0, 0])
+                if start // BLOCK >= self.kept:
+                    self.make_roots(start, 0, self.centres.shape[0])
                 load(vectors, start, 0, &q[0, 0])
                 for m in range(self.centres.shape[0]):
-                    self.make_factors(m)
+                    self.make_factors(start, m)
+                    upcoming = &self.roots[self.slot(start, m + 1), 0]
                     if squared:
                         square(&self.a[0, 0], self.output_scales)
                         square(&self.b[0, 0], self.input_scales)
                     for k in range(vectors.shape[0]):
-                        self.accumulate(&q[k, 0], &totals[k, m * per_centre])
+                        self.accumulate(&q[k, 0], upcoming, &totals[k, m * per_centre])
                 start += BLOCK
         return result
 

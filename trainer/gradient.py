@@ -14,7 +14,7 @@ from rbfedge.runtime.model import MAX_UNITS
 
 from .centres import k_means, sample, spread
 from .differences import NumericalDescent
-from .lags import DEFAULT_LAGS, Lags, Rows, TapTable, blank_model
+from .lags import DEFAULT_LAGS, Lags, Rows, TapTable, blank_model, blocks
 from .least_squares import regressors
 from .options import Progress, check_choice, check_count, check_number
 from .record import Run
@@ -25,7 +25,10 @@ VARIANTS = {"full": "full", "centres": "centres", "weights": "none"}  # and what
 GRADIENTS = ("analytic", "numerical")
 MAX_EPOCHS = 100_000
 MAX_RESTARTS = 1000
-MAX_VALUES = 25_000_000  # rows times taps; a longer record is sampled
+MOST_ROWS, MOST_VALUES = (
+    500_000,
+    25_000_000,
+)  # a record with more rows, or rows times taps, is sampled
 BATCHES = 16  # the parts of an epoch, which change places from one epoch to the next
 DIVERGED = 100.0  # a mean squared error, where predicting the mean gives 1
 STALL = 10  # epochs without a better model before the rate is halved
@@ -134,12 +137,13 @@ class _Data:
         held: Rows,
         rng: np.random.Generator | None,
     ) -> "_Data":
-        most = MAX_VALUES // len(model.taps)
+        most = min(MOST_ROWS, MOST_VALUES // len(model.taps))
         fitted, held = (sample(r, most, rng or np.random.default_rng(0)) for r in (fitted, held))
         taps = np.ascontiguousarray(table.taps(model.taps, fitted).T)
         order = rng.permutation(len(fitted)) if rng else np.arange(len(fitted))
         targets = np.ascontiguousarray(table.outputs.T[fitted[order]])
-        return cls(taps[order], targets, list(table.blocks(model.taps, held)))
+        judged = [(table.taps(model.taps, b), table.outputs.take(b, axis=1)) for b in blocks(held)]
+        return cls(taps[order], targets, judged)
 
     def batches(self, rng: np.random.Generator | None) -> Iterator[tuple[Floats, Floats]]:
         edges = np.unique(np.linspace(0, len(self.taps), BATCHES + 1).astype(int))

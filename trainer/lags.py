@@ -1,6 +1,6 @@
 """From the user's lag options to taps, and from runs to the taps' values."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ __all__ = [
     "Rows",
     "TapTable",
     "blank_model",
+    "blocks",
     "join_runs",
     "lags_per_signal",
     "tap_signals",
@@ -85,6 +86,8 @@ class TapTable:
     ----------
     u, y
         The runs on the user's scale, with a row of NaN between two.
+    ages
+        How many rows of its own run lie before each row.
     rows
         The rows whose input and output lags all lie within their own run.
     outputs, residuals : (outputs, len(y))
@@ -96,9 +99,9 @@ class TapTable:
         self.inputs = _scaled(self.u, model.inputs)
         self.outputs = _scaled(self.y, model.outputs)
         self.residuals = np.zeros(self.outputs.shape)
-        self._age = np.concatenate([np.append(np.arange(len(y)), -1) for _, y in runs])[:-1]
+        self.ages = np.concatenate([np.append(np.arange(len(y)), -1) for _, y in runs])[:-1]
         self._depth = model.taps.depth
-        self.rows: Rows = np.flatnonzero(self._age >= self._depth)
+        self.rows: Rows = np.flatnonzero(self.ages >= self._depth)
 
     def require(self, needed: int, purpose: str) -> None:
         """Refuse to go on with fewer than `needed` usable rows."""
@@ -121,27 +124,23 @@ class TapTable:
         return [(self.u[span], self.y[span]) for span in spans]
 
     def taps(self, taps: Taps, rows: Rows) -> Floats:
-        """v(t) at these rows, as (taps, rows)."""
+        """v(t) at these rows, which must ascend, as (taps, rows)."""
         signals = {"output": self.outputs, "input": self.inputs, "residual": self.residuals}
         values = np.empty((len(taps), len(rows)))
+        unbroken = rows[-1] - rows[0] + 1 == len(rows)
         for line, (kind, signal, lag) in zip(values, taps.all, strict=True):
-            signals[kind][signal].take(rows - lag, out=line, mode="clip")
+            if unbroken and rows[0] >= lag:
+                line[:] = signals[kind][signal, rows[0] - lag : rows[-1] + 1 - lag]
+            else:
+                signals[kind][signal].take(rows - lag, out=line, mode="clip")
             if lag > self._depth:
-                line[self._age[rows] < lag] = 0
+                line[self.ages[rows] < lag] = 0
         return values
 
-    def blocks(self, taps: Taps, rows: Rows) -> Iterator[tuple[Floats, Floats]]:
-        """The taps and the outputs at these rows, a block at a time."""
-        for start in range(0, len(rows), BLOCK_ROWS):
-            block = rows[start : start + BLOCK_ROWS]
-            yield self.taps(taps, block), self.outputs.take(block, axis=1)
 
-    def errors(self, model: Model) -> Floats:
-        """The model's one-step errors on its own scale, (outputs, len(y)); 0 where it has none."""
-        scales = np.array([[output.scale] for output in model.outputs])
-        errors = np.ascontiguousarray((self.y - model.predict(self.u, self.y)).T / scales)
-        errors[:, self._age < self._depth] = 0
-        return errors
+def blocks(rows: Rows) -> list[Rows]:
+    """`rows` in parts whose regressors fit in the cache."""
+    return [rows[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS)]
 
 
 def join_runs(runs: Sequence[Run]) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 The regressors are made a block of rows at a time, so memory does not grow with the record.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,9 +13,16 @@ from rbfedge.cython_ext.dispatch import kernel
 from rbfedge.runtime import Model
 from rbfedge.runtime.arrays import Floats
 
-from .lags import Rows, TapTable
+from .lags import Rows, TapTable, blocks
 
-__all__ = ["LEAST_RIDGE", "NormalEquations", "coefficients", "regressors", "with_coefficients"]
+__all__ = [
+    "LEAST_RIDGE",
+    "NormalEquations",
+    "coefficients",
+    "regressors",
+    "targets",
+    "with_coefficients",
+]
 
 # Per row, on scaled signals. It outweighs rounding, which keeps the equations positive definite.
 LEAST_RIDGE = 1e-13
@@ -23,46 +31,41 @@ LEAST_RIDGE = 1e-13
 def regressors(model: Model, v: Floats) -> Floats:
     """What `coefficients(model)` multiply, given the taps `v` (taps, rows).
 
-    In order: 1 and the taps if the model has a linear part, the units, and the noise terms.
+    They are 1 and the taps for a linear model, and the units' values for a network.
     """
     z = v[: len(model.subset)]
-    first = 1 + len(z) if model.linear.size else 0
-    lines = np.empty((first + model.units + len(model.terms), v.shape[1]))
-    if first:
-        lines[0], lines[1:first] = 1, z
-    if model.units:
-        phi = lines[first : first + model.units]
-        kernel("selection").gaussians(z, model.centres, model.widths, phi)
-    for line, term in zip(lines[first + model.units :], model.terms, strict=True):
-        line[:] = v[term[0]]
-        for factor in term[1:]:
-            line *= v[factor]
-    return lines
+    if model.linear.size:
+        return np.vstack([np.ones(v.shape[1]), z])
+    phi = np.empty((model.units, v.shape[1]))
+    kernel("selection").gaussians(z, model.centres, model.widths, phi)
+    return phi
+
+
+def targets(model: Model, table: TapTable, rows: Rows) -> Floats:
+    """What the regressors must explain. A network's bias is not fitted, so it is taken off."""
+    y = table.outputs.take(rows, axis=1)
+    return y if model.linear.size else y - model.bias[:, None]
 
 
 def coefficients(model: Model) -> Floats:
-    """The fitted parameters, as (outputs, regressors)."""
-    linear = [model.bias[:, None], model.linear[:, : len(model.subset)]]
-    return np.hstack([*(linear if model.linear.size else []), model.weights, model.term_weights])
+    """The parameters that least squares fits, as (outputs, regressors)."""
+    if model.linear.size:
+        return np.hstack([model.bias[:, None], model.linear[:, : len(model.subset)]])
+    return model.weights
 
 
 def with_coefficients(model: Model, theta: Floats) -> Model:
     """The inverse of `coefficients`."""
-    first = theta.shape[1] - model.units - len(model.terms)
-    head, weights, term_weights = np.split(theta, [first, first + model.units], axis=1)
-    parts = {"weights": weights, "term_weights": term_weights}
-    if first:
-        unread = len(model.taps) - len(model.subset)
-        parts |= {"bias": head[:, 0], "linear": np.pad(head[:, 1:], [(0, 0), (0, unread)])}
-    return model.replace(**parts)
+    if model.linear.size:
+        linear = np.zeros(model.linear.shape)
+        linear[:, : len(model.subset)] = theta[:, 1:]
+        return model.replace(bias=theta[:, 0], linear=linear)
+    return model.replace(weights=theta)
 
 
 @dataclass(frozen=True)
 class NormalEquations:
-    """Means over the rows of X X' (`gram`), X y' (`cross`) and y^2 (`power`).
-
-    Without a linear part the bias is not fitted, and y is the output less that bias.
-    """
+    """Means over the rows of X X' (`gram`), X y' (`cross`) and y^2 (`power`)."""
 
     gram: Floats
     cross: Floats
@@ -71,15 +74,20 @@ class NormalEquations:
     @classmethod
     def of(cls, model: Model, table: TapTable, rows: Rows) -> Self:
         """The equations of the model's regressors on these rows."""
-        size, outputs = coefficients(model).shape[1], len(model.outputs)
-        gram, cross, power = np.zeros((size, size)), np.zeros((size, outputs)), np.zeros(outputs)
-        for v, y in table.blocks(model.taps, rows):
-            x = regressors(model, v)
-            target = y if model.linear.size else y - model.bias[:, None]
-            gram += x @ x.T
-            cross += x @ target.T
-            power += np.square(target).sum(axis=1)
-        return cls(gram / len(rows), cross / len(rows), power / len(rows))
+        return cls.summed(
+            (regressors(model, table.taps(model.taps, block)), targets(model, table, block))
+            for block in blocks(rows)
+        )
+
+    @classmethod
+    def summed(cls, parts: Iterable[tuple[Floats, Floats]]) -> Self:
+        """The equations of these blocks of regressors and targets, rows along the last axis."""
+        gram = cross = power = np.zeros(())
+        rows = 0
+        for x, y in parts:
+            gram, cross, power = gram + x @ x.T, cross + x @ y.T, power + np.square(y).sum(axis=1)
+            rows += y.shape[1]
+        return cls(gram / rows, cross / rows, power / rows)
 
     def solve(self, ridge: float = 0.0, held: Floats | None = None) -> Floats:
         """The (outputs, regressors) that minimise the mean squared error + ridge * weights^2.

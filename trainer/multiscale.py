@@ -14,18 +14,19 @@ from rbfedge.runtime.model import MAX_UNITS
 from .centres import sample
 from .grid import Grid, candidate_centres, scale_counts
 from .lags import DEFAULT_LAGS, Lags, Rows, TapTable, blank_model, tap_signals
-from .least_squares import LEAST_RIDGE, NormalEquations
+from .least_squares import LEAST_RIDGE, NormalEquations, targets
 from .linear import arx
 from .options import Progress, check_choice, check_count, check_number
 from .record import Run
 from .selection import forward_selection
 from .stopping import gcv_size, held_back_size
 
-__all__ = ["error_reduction", "fit_multiscale"]
+__all__ = ["error_reduction", "fit_multiscale", "weight_sum"]
 
 MAX_SEARCH = 50_000_000  # candidates times units
 SELECTION_ROWS = 100_000  # units are chosen on a sample of a longer record; weights use it all
-TYPICAL_WEIGHTS = 300.0  # weights of this length cost as much as a linear model's whole error
+TYPICAL_WEIGHTS = 100.0  # weights of this length cost as much as a linear model's whole error
+MAX_WEIGHT_SUM = 500.0  # rounding to 16-bit fixed point then costs about 0.002 std(y)
 FAR_FROM_ZERO = 50.0  # standard deviations; to build such a level, weights would have to be huge
 
 
@@ -39,7 +40,7 @@ def fit_multiscale(
     output_lags: Lags = DEFAULT_LAGS,
     input_lags: Lags = DEFAULT_LAGS,
     centres: int | str | ArrayLike = 50,
-    scales: int | Sequence[int] = (5, 6),
+    scales: int | Sequence[int] = (3, 4),
     alpha: float = 2.0,
     beta: float = 4.0,
     width: float | None = None,
@@ -86,28 +87,27 @@ def fit_multiscale(
     rows = sample(table.rows, SELECTION_ROWS, rng)
     points = candidate_centres(centres, blank, table.taps(blank.taps, rows), rng)
     grid = Grid(points, widest, len(blank.taps.columns("output")), counts, alpha)
-    if ridge is None:
-        ridge = arx(blank, table, rows)[1] / TYPICAL_WEIGHTS**2
-    ridge = max(check_number("ridge", ridge, 0, 1), LEAST_RIDGE)
-    search = _Search(blank, grid, table, ridge, progress)
+    search = _Search(blank, grid, table, rows, seed, progress)
 
-    if units is not None:
-        model = search.select(rows, units)
-        if model.units < units:
-            raise RbfEdgeError(
-                f"only {model.units} of the {len(grid)} candidates are independent on this data; "
-                f"ask for fewer units than {units}, or for more centres"
-            )
-    elif stop == "gcv":
-        model = gcv_size(search.select(rows, most), table, ridge, rho)
-    else:
-        fitted, held = table.split()
-        path = search.select(sample(fitted, SELECTION_ROWS, rng), most)
-        model = held_back_size(path, table, ridge, fitted, held)
+    def train(ridge: float) -> Model:
+        model = search.of_size(units, ridge) if units else search.sized(most, stop, rho, ridge)
+        equations = NormalEquations.of(model, table, table.rows)
+        found = {"candidates": len(grid), "ridge": ridge, "selection": _ratios(equations, ridge)}
+        return model.replace(
+            weights=equations.solve(ridge), provenance={**model.provenance, **found}
+        )
 
-    equations = NormalEquations.of(model, table, table.rows)
-    found = {"candidates": len(grid), "ridge": ridge, "selection": _ratios(equations, ridge)}
-    return model.replace(weights=equations.solve(ridge), provenance={**model.provenance, **found})
+    if ridge is not None:
+        return train(max(check_number("ridge", ridge, 0, 1), LEAST_RIDGE))
+    ridge = max(arx(blank, table, rows)[1] / TYPICAL_WEIGHTS**2, 1e-10)
+    while (excess := weight_sum(model := train(ridge)) / MAX_WEIGHT_SUM) > 1:
+        ridge *= min(max(10, excess**3), 1000)
+    return model
+
+
+def weight_sum(model: Model) -> float:
+    """The largest sum of an output's absolute weights. Rounding errors grow in step with it."""
+    return float(np.abs(model.weights[: len(model.outputs)]).sum(axis=1).max())
 
 
 def error_reduction(model: Model, runs: Sequence[Run]) -> dict[str, list[float]]:
@@ -145,10 +145,29 @@ class _Search:
     blank: Model
     grid: Grid
     table: TapTable
-    ridge: float
+    rows: Rows
+    seed: int
     progress: Progress | None
 
-    def select(self, rows: Rows, most: int) -> Model:
+    def of_size(self, units: int, ridge: float) -> Model:
+        """Exactly this many units."""
+        model = self._path(self.rows, units, ridge)
+        if model.units < units:
+            raise RbfEdgeError(
+                f"only {model.units} of the {len(self.grid):,} candidates are independent on this "
+                f"data; ask for fewer units than {units}, or for more centres"
+            )
+        return model
+
+    def sized(self, most: int, stop: str, rho: float, ridge: float) -> Model:
+        """As many units as the stopping rule keeps."""
+        if stop == "gcv":
+            return gcv_size(self._path(self.rows, most, ridge), self.table, ridge, rho)
+        fitted, held = self.table.split()
+        rows = sample(fitted, SELECTION_ROWS, np.random.default_rng(self.seed))
+        return held_back_size(self._path(rows, most, ridge), self.table, ridge, fitted, held)
+
+    def _path(self, rows: Rows, most: int, ridge: float) -> Model:
         """Up to `most` units in the order chosen, with their weights still zero."""
         most = min(most, len(self.grid), len(rows) - 1)
         if most * len(self.grid) > MAX_SEARCH:
@@ -157,14 +176,14 @@ class _Search:
                 f"{MAX_SEARCH:,} for the two multiplied; use fewer centres, scales or units"
             )
         dictionary = self.grid.dictionary(self.table.taps(self.blank.taps, rows))
-        targets = self.table.outputs.take(rows, axis=1) - self.blank.bias[:, None]
+        y = targets(self.blank, self.table, rows)
         chosen = []
-        for index, _ in forward_selection(dictionary, targets, most, self.ridge * len(rows)):
+        for index, _ in forward_selection(dictionary, y, most, ridge * len(rows)):
             chosen.append(index)
             if self.progress:
                 self.progress(len(chosen), most, "choosing units")
         if not chosen:
             raise RbfEdgeError("no unit responds to the data; widen the units or move the centres")
         centres, widths = self.grid.units(chosen)
-        weights = np.zeros((len(targets), len(chosen)))
+        weights = np.zeros((len(y), len(chosen)))
         return self.blank.replace(centres=centres, widths=widths, weights=weights)

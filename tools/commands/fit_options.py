@@ -41,7 +41,7 @@ GROUPS: dict[str, dict[str, tuple[dict[str, Any], str]]] = {
     },
     "--method multiscale": {
         "centres": ({"metavar": "N|all|FILE"}, "k-means centres (50), every row, or a CSV of them"),
-        "scales": ({"type": _counts, "metavar": "I,J"}, "widths for outputs and inputs (5,6)"),
+        "scales": ({"type": _counts, "metavar": "I,J"}, "widths for outputs and inputs (3,4)"),
         "beta": (_NUMBER, "the widest width, in ranges of its signal (4)"),
         "alpha": (_NUMBER, "the ratio of one width to the next (2)"),
         "width": (_NUMBER, "one width for all, in the data's units: a conventional network"),

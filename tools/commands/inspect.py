@@ -10,6 +10,7 @@ import numpy as np
 from rbfedge.runtime import Model, load
 from rbfedge.tools.display import print_json, print_lines, print_table
 from rbfedge.tools.parameters import linear_table, noise_table, unit_table
+from rbfedge.trainer.multiscale import weight_sum
 
 EXAMPLES = """\
 rbfedge inspect tank.msgpack
@@ -79,8 +80,7 @@ def _facts(model: Model) -> list[str]:
     if radius:
         facts["largest pole"] = f"{radius:.6g}" + " (a free run may diverge)" * bool(radius >= 1)
     if model.units:
-        total = np.abs(model.weights[: len(model.outputs)]).sum(axis=1).max()
-        facts["sum of weights"] = f"{total:.3g} times the output's scale"
+        facts["sum of weights"] = f"{weight_sum(model):.3g} times the output's scale"
     facts |= {name: _brief(value) for name, value in model.provenance.items() if name != "method"}
     facts["note"] = model.note
     return [f"  {name}: {text}" for name, text in facts.items() if text]
