@@ -1,5 +1,6 @@
 """C headers, quantisation and board projects."""
 
 from .header import Header, build_header, export_header
+from .projects import write_project
 
-__all__ = ["Header", "build_header", "export_header"]
+__all__ = ["Header", "build_header", "export_header", "write_project"]

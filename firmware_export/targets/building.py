@@ -11,7 +11,7 @@ from rbfedge.runtime import RbfEdgeError
 
 from ..rendering import TEMPLATES
 from .catalogue import Target
-from .harness import Source, harness_files
+from .harness import HARNESS, Source, harness_text
 
 __all__ = ["Sizes", "build_firmware", "build_simavr", "weigh"]
 
@@ -19,6 +19,8 @@ OBJECT, PROGRAM = "firmware.o", "firmware.elf"
 SECTIONS = ("-ffunction-sections", "-fdata-sections", "-fno-common")
 LIBRARIES = ("-lm",)  # no exported header needs it, but the C that it is compared with does
 MEASURED = ("-nostartfiles", "-Wl,--entry=harness_advance,--undefined=harness_begin")
+IN_FLASH = ("text", "rodata", "srodata", "data", "sdata")
+IN_RAM = ("data", "sdata", "bss", "sbss")
 STACK_SPARE = 2048  # for libgcc's frames, and any others that the compiler cannot report
 
 
@@ -35,7 +37,7 @@ def build_firmware(source: Source, target: Target, folder: Path, flags: Sequence
     """Build in `folder` and return the program. Refuses one that the chip cannot hold."""
     target.require()
     shutil.copytree(TEMPLATES / "boards", folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    for name, text in {f"{source.name}.h": source.text, **harness_files(source)}.items():
+    for name, text in {f"{source.name}.h": source.text, HARNESS: harness_text(source)}.items():
         (folder / name).write_text(text, encoding="utf-8")
 
     options = ("-std=gnu99", target.optimise, *flags)
@@ -105,9 +107,12 @@ def _too_large(target: Target, reason: str) -> RbfEdgeError:
 
 def _sizes(target: Target, folder: Path, program: str) -> tuple[int, int]:
     """Bytes of flash and of RAM."""
-    table = _run([f"{target.tools}size", "--format=berkeley", program], folder).stdout
-    text, data, bss = map(int, table.splitlines()[1].split()[:3])
-    return text + data, data + bss
+    table = _run([f"{target.tools}size", "--format=sysv", program], folder).stdout
+    sections = re.findall(r"^\.(\w+)\S* +(\d+)", table, re.MULTILINE)
+    flash, ram = (
+        sum(int(size) for name, size in sections if name in kinds) for kinds in (IN_FLASH, IN_RAM)
+    )
+    return flash, ram
 
 
 def _run(command: list[str], folder: Path) -> subprocess.CompletedProcess[str]:

@@ -5,7 +5,8 @@ It is the same for this computer, the emulators and a flashed board.
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,7 +17,7 @@ from rbfedge.runtime import RbfEdgeError
 
 from ..rendering import render
 
-__all__ = ["HARNESS", "Board", "Identity", "Source", "Steps", "harness_files"]
+__all__ = ["HARNESS", "Board", "Identity", "Progress", "Source", "Steps", "harness_text"]
 
 HARNESS = "rbfedge_harness.h"
 PROTOCOL = 1
@@ -25,6 +26,8 @@ RULES = ("off", "sgd", "rls")
 STACK_RAN_OUT = 0xFFFF_FFFF
 POLL_SECONDS = 0.25
 MAX_LINE = 4096
+
+Progress = Callable[[int, int, str], None]
 
 
 class Source(Protocol):
@@ -59,10 +62,10 @@ class Steps(NamedTuple):
     stack: NDArray[np.uint32]
 
 
-def harness_files(source: Source) -> dict[str, str]:
-    """The board's end, by file name. Fixed point is stepped through its integer interface."""
+def harness_text(source: Source) -> str:
+    """The board's end. Fixed point is stepped through its integer interface."""
     fixed = source.precision == "fixed"
-    text = render(
+    return render(
         "boards/harness.h.j2",
         name=source.name,
         protocol=PROTOCOL,
@@ -71,7 +74,6 @@ def harness_files(source: Source) -> dict[str, str]:
         value="int32_t" if fixed else "float",
         step=f"{source.name}_step_fixed" if fixed else f"{source.name}_step",
     )
-    return {HARNESS: text}
 
 
 class Board:
@@ -84,70 +86,78 @@ class Board:
         self._port, self._where, self._patience = port, where, patience
         self._pending = b""
         port.timeout, port.write_timeout = POLL_SECONDS, patience
-        protocol, *words = self._ask("?")
+        protocol, *words = self._greet()
         if protocol != PROTOCOL:
             raise RbfEdgeError(f"{where} was exported by another release; export and flash again")
         model_id, precision, adapt, inputs, outputs = words
         self.identity = Identity(model_id, PRECISIONS[precision], RULES[adapt], inputs, outputs)
 
-    def run(self, u: NDArray[Any], y: NDArray[Any]) -> Steps:
+    def run(self, u: NDArray[Any], y: NDArray[Any], progress: Progress | None = None) -> Steps:
         """Step a fresh model over the rows: floats, or the integers of a fixed-point header."""
         number = np.int32 if self.identity.precision == "fixed" else np.float32
         with np.errstate(over="ignore"):
             rows = np.hstack([u, y]).astype(number).view(np.uint32)
         self._ask("i")
         replies = np.zeros((len(rows), 3 + self.identity.outputs), np.uint32)
-        for reply, row in zip(replies, rows, strict=True):
-            reply[:] = self._ask("s", row.tolist())
-            if reply[2] == STACK_RAN_OUT:
+        for t, row in enumerate(rows):
+            if progress:
+                progress(t, len(rows), f"stepping {self._where}")
+            replies[t] = self._ask("s", row.tolist())
+            if replies[t, 2] == STACK_RAN_OUT:
                 raise RbfEdgeError(
                     f"the model does not fit {self._where}: its stack ran into its state; "
                     "train with fewer units, or use --adapt off"
                 )
         return Steps(replies[:, 3:].view(number), *replies[:, :3].T)
 
-    def _ask(self, letter: str, words: Sequence[int] = ()) -> list[int]:
-        try:
-            return self._exchange(letter, _encode(letter, words))
-        except OSError:  # pyserial's own errors are among these
-            raise RbfEdgeError(f"lost the connection to {self._where}") from None
-
-    def _exchange(self, letter: str, request: bytes) -> list[int]:
-        greeting = letter == "?"
-        request = b"\n" + request if greeting else request  # ends whatever the board has half read
+    def _greet(self) -> list[int]:
+        """Boot text, another sketch's lines and an echo of the greeting are all passed over."""
         deadline = time.monotonic() + self._patience
-        self._port.write(request)
         while time.monotonic() < deadline:
-            line = self._read_line()
-            if line is None:
-                if greeting:
-                    self._port.write(request)
-                continue
-            answer, words = _decode(line)
+            self._write(b"\n" + _encode("?", []))  # first end whatever the board has half read
+            for letter, words in self._messages(POLL_SECONDS):
+                if letter == "?" and words:
+                    return words
+        raise RbfEdgeError(
+            f"no answer from {self._where} in {self._patience:g} s; flash the Verify program of "
+            "an exported project, and check the baud rate"
+        )
+
+    def _ask(self, letter: str, words: Sequence[int] = ()) -> list[int]:
+        self._write(_encode(letter, words))
+        for answer, reply in self._messages(self._patience):
             if answer == letter:
-                return words
+                return reply
             if answer == "!":
                 raise RbfEdgeError(f"the program crashed on {self._where}")
-            if letter == "s":  # before the first step come boot text and answers to greetings
+            if letter == "s":  # before the first step, answers to spare greetings may still come
                 raise RbfEdgeError(
                     f"a message to or from {self._where} was damaged, or the board restarted; "
                     "check the cable and the power, or lower the baud rate"
                 )
-        cure = "flash the Verify program of the exported project, and check the baud rate"
-        raise RbfEdgeError(
-            f"no answer from {self._where} in {self._patience:g} s; {cure}"
-            if greeting
-            else f"{self._where} stopped answering; it may have run out of RAM"
-        )
+        raise RbfEdgeError(f"{self._where} stopped answering; it may have run out of RAM")
 
-    def _read_line(self) -> bytes | None:
-        while b"\n" not in self._pending and len(self._pending) < MAX_LINE:
-            chunk = self._port.read(max(1, self._port.in_waiting))
-            if not chunk:
-                return None
-            self._pending += chunk
-        line, _, self._pending = self._pending.partition(b"\n")
-        return line
+    def _write(self, data: bytes) -> None:
+        with self._link():
+            self._port.write(data)
+
+    def _messages(self, seconds: float) -> Iterator[tuple[str, list[int]]]:
+        deadline = time.monotonic() + seconds
+        while b"\n" in self._pending or time.monotonic() < deadline:
+            if b"\n" in self._pending:
+                line, _, self._pending = self._pending.partition(b"\n")
+                yield _decode(line)
+            else:
+                with self._link():
+                    chunk = self._port.read(max(1, self._port.in_waiting))
+                self._pending = self._pending[-MAX_LINE:] + chunk
+
+    @contextmanager
+    def _link(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:  # pyserial's own errors are among these
+            raise RbfEdgeError(f"lost the connection to {self._where}") from None
 
 
 def _check(letter: str, words: Sequence[int]) -> int:

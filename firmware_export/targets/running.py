@@ -14,14 +14,17 @@ import serial
 from numpy.typing import NDArray
 
 from rbfedge.runtime import RbfEdgeError
+from rbfedge.runtime.stream.devices import explain
+from rbfedge.runtime.stream.ports import BAUD
 
 from .building import Sizes, build_firmware, build_simavr, weigh
 from .catalogue import Target, target_named
 from .harness import Board, Source
 
-__all__ = ["Measurement", "emulate", "emulated_board", "measure"]
+__all__ = ["Measurement", "emulate", "emulated_board", "flashed_board", "measure"]
 
 PATIENCE = 60.0  # an emulator on a busy computer can stall for seconds
+BOOT_PATIENCE = 10.0  # opening its port resets many a board
 QEMU_OPTIONS = ("-display", "none", "-monitor", "none", "-nic", "none", "-serial", "stdio")
 
 
@@ -62,6 +65,17 @@ def emulated_board(
         sizes = weigh(target, folder) if target.flash else None
         with emulate(target, program) as port:
             yield Board(port, f"the {target.name} target", PATIENCE), sizes
+
+
+@contextmanager
+def flashed_board(name: str, baud: int = BAUD) -> Iterator[Board]:
+    """The board on a serial port or a pyserial URL, which runs a project's Verify program."""
+    try:
+        port = serial.serial_for_url(name, baud, exclusive=True)
+    except (OSError, OverflowError, ValueError) as error:
+        raise explain(name, error) from None
+    with port:
+        yield Board(port, f"the board on {name}", BOOT_PATIENCE)
 
 
 @contextmanager

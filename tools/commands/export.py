@@ -4,9 +4,11 @@ import argparse
 import dataclasses
 import json
 import os
+from pathlib import Path
 from typing import Any
 
-from rbfedge.firmware_export.header import PRECISIONS, export_header
+from rbfedge.firmware_export.header import PRECISIONS, build_header, export_header
+from rbfedge.firmware_export.projects import PROJECTS, write_project
 from rbfedge.runtime import RbfEdgeError, load
 from rbfedge.runtime.learning import ADAPT, MOVE
 from rbfedge.runtime.text import printable
@@ -14,6 +16,7 @@ from rbfedge.runtime.text import printable
 EXAMPLES = """\
 rbfedge export motor.msgpack -o motor.h
 rbfedge export motor.msgpack -o motor.h --precision fixed --adapt off
+rbfedge export motor.msgpack -o motor --project arduino
 """
 
 
@@ -44,6 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a trained model file")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the header to write")
     parser.add_argument("--name", help="the prefix of the C names (default: the file's stem)")
+    parser.add_argument(
+        "--project", choices=PROJECTS, help="write a ready project; -o is its folder"
+    )
     add_header_options(parser)
     parser.add_argument("--json", action="store_true", help="report as JSON")
 
@@ -53,7 +59,12 @@ def run(args: argparse.Namespace) -> None:
     model = load(args.model)
     if os.path.exists(args.output) and os.path.samefile(args.model, args.output):
         raise RbfEdgeError(f"{args.output} is the model itself; give -o a name that ends in .h")
-    header = export_header(model, args.output, name=args.name, **header_options(args))
+    if args.project:
+        name = Path(os.path.abspath(args.output)).stem if args.name is None else args.name
+        header = build_header(model, name, **header_options(args))
+        write_project(header, args.output, args.project)
+    else:
+        header = export_header(model, args.output, name=args.name, **header_options(args))
     print(
         json.dumps(dataclasses.asdict(header.accuracy))
         if args.json

@@ -39,9 +39,7 @@ __attribute__((noinline)) void board_main(void)
 
 __attribute__((aligned(4))) void board_fault(void)
 {
-    harness_line line;
-    board_put('\n');
-    line = harness_open('!');
+    harness_line line = harness_open('!');
     harness_close(&line);
     for (;;)
         __asm__ volatile("wfi");

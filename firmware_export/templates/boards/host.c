@@ -1,4 +1,5 @@
-/* The harness as a program for this computer, on its standard input and output. */
+/* Answers `rbfedge verify` on standard input and output. For a board, make these three use its
+ * UART and its microsecond timer. */
 #include <stdint.h>
 #include <stdio.h>
 
