@@ -29,7 +29,7 @@ SHORT_LOOPS = [] if MSVC else ["-fno-builtin", "-fno-wrapv", "-fno-tree-vectoriz
 
 # Source file in cython_ext/ -> its builds, each with its compiler flags. "" keeps the plain name.
 ONCE = {"": []}
-PRECISIONS = {"float": ["-ffp-contract=off"]}
+PRECISIONS = {"float": ["-ffp-contract=off"], "fixed": ["-DRBF_FIXED"]}
 MODULES = {
     "target": PRECISIONS,
     "clock": ONCE,

@@ -5,6 +5,7 @@ typedef double rbf_real;  /* a scaled signal or a parameter */
 typedef double rbf_value; /* a signal on the user's scale */
 
 #define RBF_FAR 1e30 /* scaled signals stop here, so that nothing made from them overflows */
+#define RBF_RARE RBF_INLINE
 #define RBF_UNROLL
 #define RBF_LANE(place) (*(rbf_lane *)(place))
 #define rbf_read(place) (*(place))
@@ -13,4 +14,5 @@ typedef double rbf_value; /* a signal on the user's scale */
 
 RBF_INLINE int rbf_missing(const rbf_value *x) { return *x - *x != 0; }
 
+#include "core/order.h"
 #include "core/floating.h"

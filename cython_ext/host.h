@@ -7,19 +7,28 @@
  */
 #include <stddef.h>
 
+#ifndef RBF_KERNELS /* fixed point brings its own */
+#define RBF_KERNELS "core/kernels.h"
+#define RBF_KERNEL_SIZES(X)
+#define RBF_KERNEL_TABLES(X) X(rbf_real, centres) X(rbf_real, sharpness) X(rbf_real, weights)
+#define RBF_KERNEL_ARRAYS(X) \
+    X(work.distances, UNITS) X(work.direction, REGRESSORS) X(covariance, COVARIANCE)
+#define RBF_LACKS_NARROW 1
+#endif
+
 #define RBF_SIZES(X)                                                                           \
     X(INPUTS) X(OUTPUTS) X(STATES) X(ROWS) X(ROW_ROOM) X(WARMUP) X(LAGS) X(RESIDUAL_LAGS)      \
     X(MEMORY) X(TAPS) X(OUTPUT_TAPS) X(SIGNAL_TAPS) X(Z) X(Z_ROOM) X(PROJECTED) X(PICKED)      \
     X(UNITS) X(ONE_WIDTH) X(LINEAR) X(TERMS) X(FACTORS) X(START) X(START_STRIDE)               \
     X(INTEGRATORS) X(LIMITED) X(LEARNT) X(LEARNT_TAPS) X(REGRESSORS) X(EXCITERS) X(GAINS)      \
     X(FIRST_GAIN) X(SHIFTS) X(FIRST_SHIFT) X(STRETCHING) X(FIRST_STRETCH) X(TWINS)             \
-    X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE)
+    X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE) RBF_KERNEL_SIZES(X)
 
 #define RBF_TABLES(X)                                                                          \
     X(rbf_index, heads) X(rbf_index, sources) X(rbf_index, tap_inputs) X(rbf_index, subset)    \
     X(rbf_index, terms) X(rbf_index, integrating) X(rbf_value, scaling) X(rbf_value, ranges)   \
     X(rbf_value, limits) X(rbf_real, bias) X(rbf_real, linear) X(rbf_real, projection)         \
-    X(rbf_real, centres) X(rbf_real, sharpness) X(rbf_real, weights) X(rbf_real, term_weights) \
+    RBF_KERNEL_TABLES(X) X(rbf_real, term_weights)                                             \
     X(rbf_real, start) X(rbf_real, bounds) X(rbf_real, noise) X(rbf_real, quiet)               \
     X(rbf_real, rates) X(rbf_real, gain_scales) X(rbf_real, prior)
 
@@ -29,10 +38,10 @@
     X(spare.memory, MEMORY) X(spare.level, OUTPUTS) X(work.v, TAPS) X(work.z, Z_ROOM)          \
     X(work.rows, ROW_ROOM) X(work.measured, OUTPUTS) X(work.error, OUTPUTS) X(work.sums, ROWS) \
     X(work.factors, FACTORS) X(work.psi, REGRESSORS) X(work.steps, OUTPUTS)                    \
-    X(work.trained, TWIN_ROWS) X(work.gains, GAINS) X(work.direction, REGRESSORS)              \
-    X(work.distances, UNITS) X(recent_error, OUTPUTS) X(trained_error, OUTPUTS)                \
+    X(work.trained, TWIN_ROWS) X(work.gains, GAINS)                                            \
+    X(recent_error, OUTPUTS) X(trained_error, OUTPUTS)                                         \
     X(learnt, LEARNT) X(adapted_error, OUTPUTS) X(usual, EXCITERS) X(twins, TWIN_MEMORY)       \
-    X(covariance, COVARIANCE)
+    RBF_KERNEL_ARRAYS(X)
 
 typedef int32_t rbf_index;
 
@@ -44,11 +53,10 @@ typedef struct {
 } rbf_model;
 
 #define RBF(name) (s->model.name)
-#define RBF_HAS(name) 1
+#define RBF_HAS(name) (!RBF_LACKS_##name) /* an undefined name is 0 in #if */
 #define RBF_ARRAY(type, name, length) type *name
 #define RBF_WORK(w) rbf_work *const w = (rbf_work *)&s->work
 #define RBF_TRACK_COPY(t) rbf_track *const t = rbf_copy_track((rbf_state *)s)
-#define RBF_RARE RBF_INLINE
 #define RBF_PUBLIC RBF_INLINE
 #define rbf_read_index(place) (*(place))
 
@@ -66,7 +74,7 @@ RBF_INLINE rbf_track *rbf_copy_track(rbf_state *s)
     return &s->spare;
 }
 
-#include "core/kernels.h"
+#include RBF_KERNELS
 #include "core/network.h"
 #include "core/track.h"
 #include "core/watch.h"

@@ -2,6 +2,7 @@
 #include "core/firmware.h"
 
 #define RBF_INLINE static inline
+#define RBF_RARE static inline
 #include "core/bits.h"
 
 /* A lane is one value. firmware_export/pasting.py writes these out in the header. */
@@ -14,5 +15,21 @@
 #define rbf_splat(x) (x)
 #define rbf_sum(x) (x)
 
+#ifdef RBF_FIXED
+#include "core/fixed.h"
+#include "core/order.h"
+#include "core/saturating.h"
+
+#define RBF_KERNELS "core/fixed_kernels.h"
+#define RBF_KERNEL_SIZES(X) X(MATRIX_BITS) X(Z_SHIFT) X(Z_REACH) X(SLOPE_BITS) X(NARROW)
+#define RBF_KERNEL_TABLES(X) \
+    X(int16_t, centres) X(uint16_t, sharpness) X(int16_t, weights) X(int32_t, row_scaling) \
+    X(int16_t, slopes) X(int32_t, intercepts)
+#define RBF_KERNEL_ARRAYS(X) X(work.narrow, NARROW)
+#define RBF_LACKS_SHIFTS 1
+#define RBF_LACKS_COVARIANCE 1
+#else
 #include "core/single.h"
+#include "core/order.h"
 #include "core/floating.h"
+#endif

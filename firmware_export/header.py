@@ -14,15 +14,17 @@ from rbfedge.runtime.layout import Layout
 from rbfedge.runtime.learning import Rule
 from rbfedge.runtime.learnt import fingerprint
 
-from .accuracy import Accuracy, measure, probe
+from .accuracy import Accuracy, measure
+from .probe import probe
 from .build import Build, float_build
 from .ctext import c_prefix
+from .quantising import fixed_build
 from .pasting import render_code
 from .preamble import preamble
 
 __all__ = ["PRECISIONS", "Header", "build_header", "export_header"]
 
-PRECISIONS = {"float": float_build}
+PRECISIONS = {"float": float_build, "fixed": fixed_build}
 TEST_ROWS = 32  # after warm-up
 TEST_SLACK = 1e-3  # in std(y): compilers are free to round float in more than one way
 

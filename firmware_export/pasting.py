@@ -15,8 +15,8 @@ from .pruning import prune, replace_calls
 
 __all__ = ["render_code"]
 
-ARITHMETIC = {"float": ("single", "floating")}
-KERNELS = {"float": "kernels"}
+ARITHMETIC = {"float": ("single", "order", "floating"), "fixed": ("fixed", "order", "saturating")}
+KERNELS = {"float": "kernels", "fixed": "fixed_kernels"}
 STEP = ("network", "track", "watch", "twins", "update", "learn", "step", "saving", "self_test")
 PUBLIC = {f"RBF_{name}" for name in ("WARMING_UP", "MISSING", "OUTLIER", "OUT_OF_RANGE", "DRIFT")}
 
@@ -50,7 +50,11 @@ def render_code(
         _data(sizes, tables),
         *map(_source, ("state", KERNELS[precision], *STEP)),
     ]
-    text = prune(_one_lane("\n".join(parts)), sizes, PUBLIC)
+    text = "\n".join(parts)
+    if precision == "fixed":
+        text = re.sub(r"\brbf_(step|forecast|predict)\(", r"rbf_\1_fixed(", text)
+        text += "\n" + _source("fixed_floats")
+    text = prune(_one_lane(text), sizes, PUBLIC)
     text = re.sub(r"\bRBF_(INLINE|RARE|PUBLIC)\b", "static inline", text)
     text = re.sub(r"\b(rbf|RBF)_", lambda m: f"{name if m[1] == 'rbf' else name.upper()}_", text)
     return re.sub(r"\n{3,}", "\n\n", text)

@@ -10,6 +10,7 @@ from rbfedge.runtime.learnt import fingerprint
 
 from .accuracy import Accuracy
 from .build import Build
+from .quantising import FixedBuild
 from .ctext import WIDTH, c_comment, c_number, c_string
 
 __all__ = ["preamble"]
@@ -22,10 +23,10 @@ def preamble(
     lines = [f"{name}: a plant model, exported by rbfedge {__version__}."]
     lines += textwrap.wrap(c_comment(model.note), WIDTH - 4)
     comment = "/* " + "\n * ".join(lines) + "\n */"
-    return comment, _macros(model, name.upper())
+    return comment, _macros(model, build, name.upper())
 
 
-def _macros(model: Model, prefix: str) -> str:
+def _macros(model: Model, build: Build, prefix: str) -> str:
     values = {
         "INPUTS": str(len(model.inputs)),
         "OUTPUTS": str(len(model.outputs)),
@@ -36,4 +37,10 @@ def _macros(model: Model, prefix: str) -> str:
         "WARMUP": str(model.warmup),
         "MODEL_ID": f"0x{fingerprint(model):08X}u",
     }
+    if isinstance(build, FixedBuild):
+        values |= {f"{label}_BITS": f"({bits})" if bits < 0 else str(bits) for label, bits in zip(_labels(model), build.bits, strict=True)}
     return "\n".join(f"#define {prefix}_{key} {value}" for key, value in values.items() if value)
+
+
+def _labels(model: Model) -> list[str]:
+    return [f"U{i}" for i in range(len(model.inputs))] + [f"Y{r}" for r in range(len(model.outputs))]

@@ -34,6 +34,9 @@ typedef struct {
 #if RBF_HAS(UNITS)
     RBF_ARRAY(rbf_lane, sums, RBF(ROWS));
 #endif
+#if RBF_HAS(NARROW)
+    RBF_ARRAY(int16_t, narrow, RBF(NARROW)); /* z in 16 bits */
+#endif
 #if RBF_HAS(FACTORS)
     RBF_ARRAY(rbf_real, factors, RBF(FACTORS)); /* noise terms, or the start-up regressors */
 #endif
@@ -80,8 +83,3 @@ typedef struct {
     RBF_ARRAY(rbf_real, covariance, RBF(COVARIANCE));
 #endif
 } rbf_state;
-
-RBF_INLINE rbf_real rbf_clamp(rbf_real x, rbf_real bound)
-{
-    return rbf_max(rbf_min(x, bound), -bound);
-}

@@ -68,10 +68,8 @@ RBF_PUBLIC int rbf_forecast(const rbf_state *s, int n, const rbf_value *future_u
     RBF_TRACK_COPY(t);
     int status = 0;
     for (int row = 0; row < n; row++, y_now = 0, y_hat += RBF(OUTPUTS)) {
-        const int taken = rbf_take(s, t, future_u, y_now);
+        const int taken = rbf_advance(s, t, w, future_u, y_now, y_hat);
         status = row ? status : taken;
-        rbf_look(s, t, w, y_now, y_hat);
-        rbf_move_on(s, t, w, y_now, y_hat);
         future_u = future_u ? future_u + RBF(INPUTS) : 0;
     }
     return status;

@@ -28,7 +28,7 @@ RBF_INLINE rbf_value rbf_base(const rbf_state *s, const rbf_track *t, int r)
 RBF_INLINE void rbf_set_base(const rbf_state *s, rbf_track *t, int r, rbf_value y)
 {
     if (RBF(INTEGRATORS) && rbf_read_index(RBF(integrating) + r))
-        t->level[r] = y;
+        t->level[r] = rbf_clamp(y, RBF_VALUE_FAR);
     (void)s;
 }
 #endif
@@ -37,7 +37,7 @@ RBF_INLINE void rbf_set_base(const rbf_state *s, rbf_track *t, int r, rbf_value 
 RBF_INLINE rbf_real rbf_scaled(const rbf_state *s, int i, rbf_value x, rbf_value base)
 {
     (void)s;
-    return rbf_clamp(rbf_scale_in(x, base, RBF(scaling) + 3 * i), RBF_FAR);
+    return rbf_clamp(rbf_scale_in(x, base, RBF(scaling) + RBF_SCALING * i), RBF_FAR);
 }
 
 RBF_INLINE int rbf_range_status(const rbf_state *s, int i, rbf_value x)
@@ -51,7 +51,8 @@ RBF_INLINE int rbf_range_status(const rbf_state *s, int i, rbf_value x)
 RBF_INLINE rbf_value rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_work *w, int r)
 {
     const rbf_value base = rbf_base(s, t, r);
-    const rbf_value y = rbf_scale_out(w->rows[r], base, RBF(scaling) + 3 * (RBF(INPUTS) + r));
+    const rbf_value *scaling = RBF(scaling) + RBF_SCALING * (RBF(INPUTS) + r);
+    const rbf_value y = rbf_scale_out(w->rows[r], base, scaling);
 #if RBF_HAS(LIMITED)
     if (RBF(LIMITED)) {
         const rbf_value low = rbf_read_value(RBF(limits) + 2 * r);
@@ -177,7 +178,7 @@ RBF_RARE void rbf_correct_state(const rbf_state *s, const rbf_track *t, rbf_work
         w->factors[1 + RBF(INPUTS) + r] = w->measured[r];
         w->factors[1 + RBF(INPUTS) + RBF(OUTPUTS) + r] = w->error[r];
     }
-    rbf_affine(w->rows + RBF(OUTPUTS), RBF(start) + t->seen * RBF(START_STRIDE), w->factors,
+    rbf_affine(s, w->rows + RBF(OUTPUTS), RBF(start) + t->seen * RBF(START_STRIDE), w->factors,
                RBF(STATES), columns);
 }
 #endif
@@ -210,4 +211,14 @@ RBF_INLINE void rbf_move_on(const rbf_state *s, rbf_track *t, rbf_work *w, const
     }
 #endif
     t->seen += counts;
+}
+
+/* One sample without learning. Returns its status. */
+RBF_INLINE int rbf_advance(const rbf_state *s, rbf_track *t, rbf_work *w, const rbf_value *u,
+                           const rbf_value *y, rbf_value *y_hat)
+{
+    const int status = rbf_take(s, t, u, y);
+    rbf_look(s, t, w, y, y_hat);
+    rbf_move_on(s, t, w, y, y_hat);
+    return status;
 }

@@ -1,0 +1,112 @@
+"""The Gaussian units in 16 bits, as core/fixed_kernels.h reads them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rbfedge.runtime import Model
+from rbfedge.runtime.arrays import Floats
+from rbfedge.runtime.layout import LOG2E, Layout
+
+from .conditioning import tap_peaks
+from .probe import probe_taps
+
+__all__ = ["REAL_BITS", "bits_for", "quantise_units"]
+
+REAL_BITS = 24
+Z_ROOM = 1.5  # z may go this many times as far as it did in training before it saturates
+REACH = 3.4  # widths from the centre at which phi rounds to zero
+_INT16, _UINT16 = 2**15 - 1, 2**16 - 1
+_SIZES = ("NARROW", "Z_SHIFT", "Z_REACH", "SLOPE_BITS")
+_KINDS = {
+    "centres": np.int16,
+    "sharpness": np.uint16,
+    "slopes": np.int16,
+    "intercepts": np.int32,
+    "weights": np.int16,
+    "row_scaling": np.int32,
+}
+_Parts = tuple[dict[str, int], dict[str, Floats]]
+
+
+def bits_for(peak: float, most: float) -> int:
+    """The largest n for which `peak * 2**n` is at most `most`."""
+    return math.floor(math.log2(most / max(peak, 1e-100)))
+
+
+def quantise_units(model: Model) -> tuple[Layout, Floats]:
+    """The units' sizes and tables, and the usual value of each row, which they leave out."""
+    if not model.units:
+        return _layout({}, {}), np.zeros(len(model.bias))
+    v = probe_taps(model)
+    if model.projection.size:
+        z = v @ model.projection.T
+        peaks = np.abs(z).max(axis=0)
+    else:
+        z, peaks = v[:, list(model.subset)], tap_peaks(model, v)[list(model.subset)]
+    live = (np.abs(model.centres) + REACH * model.widths).max(axis=0)
+    reach = max(np.minimum(Z_ROOM * peaks, live).max(), 1)
+    sizes, shapes = _round_units(model, reach) or _oval_units(model, reach, z.mean(axis=0))
+    phi = [np.exp(-(((z - c) / w) ** 2).sum(axis=1)).mean() for c, w in zip(model.centres, model.widths, strict=True)]
+    tables = shapes | _weights(model.weights, np.array(phi))
+    return _layout(sizes | {"NARROW": z.shape[1]}, tables), model.weights @ phi
+
+
+def _layout(sizes: dict[str, int], tables: dict[str, Floats]) -> Layout:
+    return Layout(
+        dict.fromkeys(_SIZES, 0) | sizes,
+        {name: np.rint(tables.get(name, [])).astype(kind).ravel() for name, kind in _KINDS.items()},
+    )
+
+
+def _round_units(model: Model, reach: float) -> _Parts | None:
+    """Units of one width each, which take half the multiplications; None if that will not do."""
+    if (model.widths != model.widths[:, :1]).any() or np.abs(model.centres).max() > 2 * reach:
+        return None
+    gaps, count = reach + np.abs(model.centres), model.centres.shape[1]
+    bits = min(
+        bits_for(gaps.max(), _INT16 - 1),
+        bits_for(np.linalg.norm(gaps, axis=1).max(), _UINT16 - count),
+    )
+    sharpness = LOG2E / model.widths[:, 0] ** 2 * 2.0 ** (32 - 2 * bits)
+    n = np.array([min(bits_for(value, _UINT16), 31) for value in sharpness])
+    if n.min() < 0:
+        return None
+    centres = np.rint(np.ldexp(model.centres, bits))
+    # The furthest that z can go while each unit's sum of squared gaps fits 32 bits.
+    mean = np.abs(centres).mean(axis=1)
+    room = np.sqrt(mean**2 + (_UINT16**2 - (centres**2).sum(axis=1)) / count) - mean
+    furthest = int(min(room.min(), _INT16 - np.abs(centres).max()))
+    return (
+        {"ONE_WIDTH": 1, "Z_SHIFT": REAL_BITS - bits, "Z_REACH": furthest},
+        {"centres": centres, "sharpness": np.column_stack([np.ldexp(sharpness, n), n])},
+    )
+
+
+def _oval_units(model: Model, reach: float, middle: Floats) -> _Parts:
+    """The lines that give 2^13 sqrt(log2(e)) (z - centre) / width. They are exact at `middle`."""
+    z_bits = max(bits_for(reach, _INT16), 0)
+    steepness = 2**13 * math.sqrt(LOG2E) / model.widths
+    bits = min(
+        bits_for(steepness.max(), (_INT16 - 1) * 2.0**z_bits),
+        bits_for(np.abs(steepness * model.centres).max(), 2**29),
+    )
+    bits = int(np.clip(bits, 0, 16))
+    slopes = np.rint(np.ldexp(steepness, bits - z_bits)).clip(0, _INT16)
+    intercepts = np.ldexp(steepness * (middle - model.centres) + 0.5, bits)
+    intercepts -= slopes * np.ldexp(middle, z_bits)
+    return (
+        {"ONE_WIDTH": 0, "Z_SHIFT": REAL_BITS - z_bits, "Z_REACH": _INT16, "SLOPE_BITS": bits},
+        {"slopes": slopes, "intercepts": intercepts.clip(-(2**30), 2**30)},
+    )
+
+
+def _weights(weights: Floats, usual_phi: Floats) -> dict[str, Floats]:
+    """Each row times 2^bits. The kernel sums weight times phi in steps of 2^-(bits + 8)."""
+    fitting = [min(bits_for(row.max(), _INT16), bits_for(row.sum(), 2**21)) for row in abs(weights)]
+    bits = np.clip(fitting, 16 - REAL_BITS, 40)
+    integers = np.rint(np.ldexp(weights, bits[:, None])).clip(-_INT16, _INT16)
+    row_scaling = np.column_stack([-256 * integers @ usual_phi, REAL_BITS - 8 - bits])
+    return {"weights": integers.T, "row_scaling": row_scaling}

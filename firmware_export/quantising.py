@@ -1,0 +1,117 @@
+"""A model in fixed point. Every scale is a power of two, derived from the model itself."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.runtime.arrays import Floats
+from rbfedge.runtime.layout import Layout, lay_out
+from rbfedge.runtime.learning import Rule
+
+from .build import Build
+from .conditioning import condition
+from .fixed_units import REAL_BITS, bits_for, quantise_units
+from .probe import probe
+
+__all__ = ["VALUE_FAR", "FixedBuild", "fixed_build"]
+
+# As in core/fixed.h.
+NO_VALUE = -(2**31)
+VALUE_FAR = 2**29
+FAR = 30
+
+LEVEL_ROOM = 32  # an integrating output may go this many times as far as it did in training
+MATRICES = ("linear", "projection", "term_weights", "start")
+_INT32 = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class FixedBuild(Build):
+    """A build in integers. Signal i, inputs first, is passed as its value times `2**bits[i]`."""
+
+    bits: tuple[int, ...]
+    precision = "fixed"
+
+    def encode(self, u: ArrayLike | None, y: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Inputs and outputs, (N, signals), as the integer interface takes them."""
+        values = np.hstack(super().encode(u, y)).astype(np.float64)
+        steps = np.ldexp(values, self.bits).clip(-2 * VALUE_FAR, 2 * VALUE_FAR)
+        integers = np.where(np.isfinite(values), steps, NO_VALUE).astype(np.int32)
+        inputs, outputs = np.hsplit(integers, [len(self.model.inputs)])
+        return np.ascontiguousarray(inputs), np.ascontiguousarray(outputs)
+
+    def decode(self, y: NDArray[Any]) -> Floats:
+        """Predictions from the integer interface, as the float interface gives them."""
+        bits = np.array(self.bits[len(self.model.inputs) :])
+        return np.ldexp(super().decode(y.astype(np.float32)), -bits)
+
+
+def fixed_build(model: Model, rule: Rule) -> FixedBuild:
+    """`model` in fixed point."""
+    if rule.adapt == "rls" or rule.move != "none":
+        raise RbfEdgeError(
+            "fixed point has no rls and moves no units; use adapt sgd with move none, or float"
+        )
+    u, y = probe(model)
+    model = condition(model.replace(probe_u=u, probe_y=y), u, y)
+    layout = lay_out(model, rule)
+    units, usual = quantise_units(model)
+    bits = _signal_bits(model)
+    matrix_bits = _matrix_bits(model)
+
+    tables = {
+        name: _integers(table, matrix_bits if name in MATRICES else REAL_BITS)
+        if table.dtype.kind == "f"
+        else table
+        for name, table in layout.tables.items()
+    }
+    tables |= units.tables | _signal_tables(layout, bits)
+    tables["bias"] = _integers(model.bias + usual, REAL_BITS, FAR << REAL_BITS)
+    rounded = np.ldexp(tables["linear"], -matrix_bits).reshape(model.linear.shape)
+    sizes = layout.sizes | units.sizes | {"MATRIX_BITS": matrix_bits}
+    return FixedBuild(model.replace(linear=rounded), Layout(sizes, tables), tuple(bits.tolist()))
+
+
+def _integers(values: ArrayLike, bits: ArrayLike, most: int = _INT32) -> NDArray[np.int32]:
+    scaled = np.rint(np.asarray(values) * np.exp2(bits))
+    return np.asarray(scaled.clip(-most, most).astype(np.int32).ravel())
+
+
+def _matrix_bits(model: Model) -> int:
+    """As many as let each entry fit 32 bits, and each row's product with a vector fit 64."""
+    sizes = [np.abs(getattr(model, name)) for name in MATRICES]
+    entry = max(size.max(initial=1) for size in sizes)
+    row = max(size.sum(axis=-1).max(initial=1) for size in sizes)
+    return max(min(bits_for(entry, _INT32), bits_for(row, 2**31)), 1)
+
+
+def _signal_bits(model: Model) -> NDArray[np.int_]:
+    peaks = [abs(signal.offset) + 32 * signal.scale for signal in (*model.inputs, *model.outputs)]
+    for r, output in enumerate(model.outputs):
+        if output.integrating:
+            levels = np.abs([output.low, output.high, *model.probe_y[:, r]])
+            peaks[len(model.inputs) + r] += LEVEL_ROOM * levels[np.isfinite(levels)].max()
+    bits = np.array([bits_for(peak, VALUE_FAR) for peak in peaks])
+    if np.abs(bits).max() > 90:
+        raise RbfEdgeError("a signal is too large or too small for a board; log it in other units")
+    return bits
+
+
+def _signal_tables(layout: Layout, bits: NDArray[np.int_]) -> dict[str, NDArray[Any]]:
+    """The tables on the user's scale. The integer scale is m / 2^n, with m from 1/2 to 1."""
+    offset, scale, _ = layout.tables["scaling"].reshape(-1, 3).T
+    n = np.array([min(bits_for(step, 2**REAL_BITS), REAL_BITS) for step in np.ldexp(scale, bits)])
+    m = np.ldexp(scale, bits + n - REAL_BITS)
+    scaling = [_integers(offset, bits), _integers(m, REAL_BITS), _integers(1 / m, REAL_BITS), n]
+    output_bits = bits[layout.sizes["INPUTS"] :]
+    return {
+        "scaling": np.column_stack(scaling).astype(np.int32).ravel(),
+        "ranges": _integers(layout.tables["ranges"], bits.repeat(2)),
+        "limits": _integers(layout.tables["limits"], output_bits.repeat(2), VALUE_FAR),
+        "to_integers": np.exp2(bits).astype(np.float32),
+        "to_floats": np.exp2(-output_bits).astype(np.float32),
+    }
