@@ -57,8 +57,7 @@ class Accuracy:
         ):
             if found and not found.passes:
                 return (
-                    f"{what} off by {found.apart:.2g} std(y), "
-                    f"where {found.allowed:.2g} would pass"
+                    f"{what} off by {found.apart:.2g} std(y), where {found.allowed:.2g} would pass"
                 )
         return None
 

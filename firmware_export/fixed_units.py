@@ -1,10 +1,8 @@
 """The Gaussian units in 16 bits, as core/fixed_kernels.h reads them."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rbfedge.runtime import Model
 from rbfedge.runtime.arrays import Floats
@@ -49,7 +47,10 @@ def quantise_units(model: Model) -> tuple[Layout, Floats]:
     live = (np.abs(model.centres) + REACH * model.widths).max(axis=0)
     reach = max(np.minimum(Z_ROOM * peaks, live).max(), 1)
     sizes, shapes = _round_units(model, reach) or _oval_units(model, reach, z.mean(axis=0))
-    phi = [np.exp(-(((z - c) / w) ** 2).sum(axis=1)).mean() for c, w in zip(model.centres, model.widths, strict=True)]
+    phi = [
+        np.exp(-(((z - c) / w) ** 2).sum(axis=1)).mean()
+        for c, w in zip(model.centres, model.widths, strict=True)
+    ]
     tables = shapes | _weights(model.weights, np.array(phi))
     return _layout(sizes | {"NARROW": z.shape[1]}, tables), model.weights @ phi
 

@@ -15,12 +15,12 @@ from rbfedge.runtime.learning import Rule
 from rbfedge.runtime.learnt import fingerprint
 
 from .accuracy import Accuracy, measure
-from .probe import probe
 from .build import Build, float_build
 from .ctext import c_prefix
-from .quantising import fixed_build
 from .pasting import render_code
 from .preamble import preamble
+from .probe import probe
+from .quantising import fixed_build
 
 __all__ = ["PRECISIONS", "Header", "build_header", "export_header"]
 

@@ -10,8 +10,8 @@ from rbfedge.runtime.learnt import fingerprint
 
 from .accuracy import Accuracy
 from .build import Build
-from .quantising import FixedBuild
 from .ctext import WIDTH, c_comment, c_number, c_string
+from .quantising import FixedBuild
 
 __all__ = ["preamble"]
 
@@ -38,9 +38,14 @@ def _macros(model: Model, build: Build, prefix: str) -> str:
         "MODEL_ID": f"0x{fingerprint(model):08X}u",
     }
     if isinstance(build, FixedBuild):
-        values |= {f"{label}_BITS": f"({bits})" if bits < 0 else str(bits) for label, bits in zip(_labels(model), build.bits, strict=True)}
+        values |= {
+            f"{label}_BITS": f"({bits})" if bits < 0 else str(bits)
+            for label, bits in zip(_labels(model), build.bits, strict=True)
+        }
     return "\n".join(f"#define {prefix}_{key} {value}" for key, value in values.items() if value)
 
 
 def _labels(model: Model) -> list[str]:
-    return [f"U{i}" for i in range(len(model.inputs))] + [f"Y{r}" for r in range(len(model.outputs))]
+    return [f"U{i}" for i in range(len(model.inputs))] + [
+        f"Y{r}" for r in range(len(model.outputs))
+    ]

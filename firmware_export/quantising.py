@@ -1,6 +1,5 @@
 """A model in fixed point. Every scale is a power of two, derived from the model itself."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 

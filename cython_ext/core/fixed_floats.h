@@ -38,9 +38,9 @@ RBF_PUBLIC int rbf_forecast(const rbf_state *s, int n, const float *future_u, co
     rbf_value sample[RBF(INPUTS) + RBF(OUTPUTS)], predicted[RBF(OUTPUTS)];
     int status = 0;
     for (int row = 0; row < n; row++, y_now = 0, y_hat += RBF(OUTPUTS)) {
-        const rbf_value *u = rbf_encode(future_u, 0, RBF(INPUTS), sample);
         const rbf_value *y = rbf_encode(y_now, RBF(INPUTS), RBF(OUTPUTS), sample + RBF(INPUTS));
-        const int taken = rbf_advance(s, t, w, u, y, predicted);
+        const int taken =
+            rbf_advance(s, t, w, rbf_encode(future_u, 0, RBF(INPUTS), sample), y, predicted);
         status = row ? status : taken;
         rbf_decode(predicted, y_hat);
         future_u = future_u ? future_u + RBF(INPUTS) : 0;
