@@ -22,7 +22,7 @@ MAX_TAPS = 200
 ROWS_PER_TAP = 5
 TOLERANCE = 1.1  # a smaller ARX model is preferred within this factor of the least mean square
 HORIZONS = (1, 2, 3, 5, 10, 20, 30, 50, 100)
-STRETCHES = 20  # of a long record, about 1000 rows each
+STRETCHES = 10  # of a long record, about 1000 rows each
 
 
 class LinearBaseline(NamedTuple):
