@@ -20,8 +20,8 @@ from .record import Run
 __all__ = ["DEFAULT_METHOD", "METHODS", "fit", "method_options"]
 
 # The module of each name holds the trainer `fit_<name>`, and is imported when it is needed.
-METHODS = ("multiscale", "gradient", "linear")
-DEFAULT_METHOD = "multiscale"
+METHODS = ("auto", "multiscale", "gradient", "linear")
+DEFAULT_METHOD = "auto"
 
 
 def fit(
@@ -54,6 +54,8 @@ def fit(
         Called with the steps done, the steps in all, and what is being done.
     **options
         Those of the method: see `fit_auto`, `fit_multiscale`, `fit_gradient` and `fit_linear`.
+        The last three also take `refine=True`, which then tunes every parameter on the free-run
+        error, and a noise model: `noise_lags`, `noise_degree` and `noise_terms`.
 
     Examples
     --------
@@ -140,6 +142,10 @@ def _fit_in_stages(
     if not any(noise.lags) and (noise.terms or noise.degree > 1):
         raise RbfEdgeError("a noise model needs past residuals to read; give noise_lags too")
     model = _trainer(method)(runs, inputs, outputs, seed=seed, **options)
+    if refine:
+        from .refine import refine as refined
+
+        model = refined(model, runs)
     if any(noise.lags):
         # Least squares on the one-step error would undo what descent or refinement found.
         joint = method != "gradient" and not refine
@@ -158,11 +164,13 @@ def _check_keywords(method: str, given: Iterable[str]) -> None:
     for name in given:
         if name in known:
             continue
-        owners = [other for other in METHODS if name in method_options(other)]
-        close = difflib.get_close_matches(name, [*known, *inspect.signature(fit).parameters], 1)
-        if owners:
-            cure = f"it belongs to method {' or '.join(owners)}"
+        options = {other: method_options(other) for other in METHODS}
+        if owners := [other for other in METHODS if name in options[other]]:
+            cure = f"choose method {' or '.join(owners)}"
+            cure += f", or give max_{name}" if f"max_{name}" in known else ""
         else:
+            names = {"method", "seed", "sample_time", "note", "progress"}.union(*options.values())
+            close = difflib.get_close_matches(name, names, 1)
             cure = f"did you mean {close[0]}?" if close else f"it takes {', '.join(known)}"
         raise RbfEdgeError(f"method {method} has no option {name}; {cure}")
 

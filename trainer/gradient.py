@@ -25,12 +25,13 @@ VARIANTS = {"full": "full", "centres": "centres", "weights": "none"}  # and what
 GRADIENTS = ("analytic", "numerical")
 MAX_EPOCHS = 100_000
 MAX_RESTARTS = 1000
+LEAST_RATE = 1e-9
 MOST_ROWS, MOST_VALUES = (
     500_000,
     25_000_000,
 )  # a record with more rows, or rows times taps, is sampled
 BATCHES = 16  # the parts of an epoch, which change places from one epoch to the next
-DIVERGED = 100.0  # a mean squared error, where predicting the mean gives 1
+DIVERGED = 1.25  # times the squared error of predicting the mean
 STALL = 10  # epochs without a better model before the rate is halved
 
 
@@ -46,7 +47,7 @@ def fit_gradient(
     units: int = 20,
     variant: str = "full",
     epochs: int = 200,
-    rate: float = 0.25,
+    rate: float | None = None,
     restarts: int = 1,
     patience: int = 40,
     shuffle: bool = True,
@@ -62,8 +63,9 @@ def fit_gradient(
         "full" moves centres, widths and weights (the paper's AP#1). "centres" sets the widths to
         d_max / sqrt(units) as the centres move (AP#2). "weights" fixes the centres by k-means.
     epochs, rate
-        The most passes over the data, and the first learning rate. The rate is halved when
-        progress stalls; if it diverges, training goes on from the best model at a quarter of it.
+        The most passes over the data, and the first learning rate (by default, up to 0.25, as the
+        units' overlap allows). The rate is halved when progress stalls; if it diverges, training
+        goes on from the best model at a quarter of it.
     restarts
         The number of random starts, of which the best is kept.
     patience
@@ -82,7 +84,7 @@ def fit_gradient(
         variant,
         gradients == "numerical" and variant != "weights",
         check_count("epochs", epochs, 1, MAX_EPOCHS),
-        check_number("rate", rate, 1e-9, 1000),
+        None if rate is None else check_number("rate", rate, LEAST_RATE, 1000),
         check_count("patience", patience, 0, MAX_EPOCHS),
         shuffle,
     )
@@ -111,7 +113,7 @@ class _Schedule:
     variant: str
     numerical: bool
     epochs: int
-    rate: float
+    rate: float | None
     patience: int
     shuffle: bool
 
@@ -173,7 +175,7 @@ def _initial(
     return blank.replace(
         centres=centres,
         widths=np.full(centres.shape, width),
-        weights=rng.normal(0, 0.1, (len(blank.outputs), units)),
+        weights=rng.normal(0, 0.1 / math.sqrt(units), (len(blank.outputs), units)),
     )
 
 
@@ -194,11 +196,13 @@ def _descend(
     report: Callable[[int], None],
 ) -> Model:
     """The best model of one start. `errors[k]` is the held-back error after k epochs."""
-    descent = schedule.descent(best, schedule.rate)
+    descent = schedule.descent(best, schedule.rate or _safe_rate(best, data))
     errors, best_epoch, cuts = [data.error(best)], 0, 0
     for epoch in range(1, schedule.epochs + 1):
         while not _epoch(descent, data, schedule, rng):
             descent, cuts = schedule.descent(best, descent.rate / 4), cuts + 1
+            if descent.rate < LEAST_RATE:
+                raise RbfEdgeError("gradient descent diverges at any rate; try method multiscale")
         model = descent.snapshot()
         errors.append(data.error(model))
         report(epoch)
@@ -215,10 +219,18 @@ def _descend(
 def _epoch(
     descent: Descent | NumericalDescent, data: _Data, schedule: _Schedule, rng: np.random.Generator
 ) -> bool:
-    """One pass over the data. False if it diverged."""
+    """One pass over the data. False if it diverged, or did clearly worse than the mean would."""
+    total, limit = 0.0, DIVERGED * max(float(np.vdot(data.targets, data.targets)), data.targets.size)
     for taps, targets in data.batches(rng if schedule.shuffle else None):
-        if not descent.epoch(taps, targets) < DIVERGED * max(np.square(targets).mean(), 1):
+        total += descent.epoch(taps, targets) * targets.size
+        if not total < limit:
             return False
         if schedule.variant == "centres":
             descent.set_widths(_common_width(descent.centres))
     return True
+
+
+def _safe_rate(model: Model, data: _Data) -> float:
+    """A step scales a row's own error by 1 - rate (1 + |phi|^2), which must stay above -1."""
+    phi = regressors(model, data.held[0][0])
+    return min(0.25, 1.5 / (1 + float(np.square(phi).sum(axis=0).max())))

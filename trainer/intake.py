@@ -11,6 +11,7 @@ from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats, as_columns
 from rbfedge.runtime.model import MAX_SIGNALS
 
+from .frames import with_index
 from .record import Record, Run
 
 __all__ = ["as_records", "common_sample_time", "describe_signals", "records_for"]
@@ -81,9 +82,8 @@ def _record(u: Any, y: Any, input_names: Names, output_names: Names) -> Record:
             )
     if not outputs.shape[1]:
         raise RbfEdgeError("there is no output; give y at least one column")
-    return Record(
-        inputs, outputs, _names(u, inputs, input_names, "u"), _names(y, outputs, output_names, "y")
-    )
+    names = _names(u, inputs, input_names, "u"), _names(y, outputs, output_names, "y")
+    return with_index(Record(inputs, outputs, *names), u, y)
 
 
 def _names(given: Any, columns: Floats, expected: Names, letter: str) -> Names:
@@ -163,7 +163,7 @@ def _describe(
         if high - low <= 1e-14 * size:
             raise RbfEdgeError(
                 f"{name!r} is constant at {low:g}, so nothing can be learnt of it; "
-                "leave it out, or log while it varies"
+                "leave it out, or log while it varies (in a step test, from before the step)"
             )
         if not 1e-100 < size < 1e100:
             raise RbfEdgeError(f"{name!r} reaches {size:g}; rescale it to within 1e-100 to 1e100")

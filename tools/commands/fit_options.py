@@ -34,10 +34,14 @@ GROUPS: dict[str, dict[str, tuple[dict[str, Any], str]]] = {
         "method": ({"choices": METHODS}, f"how to train (default: {DEFAULT_METHOD})"),
         "output_lags": (_LAGS, "past outputs to read (default: 3, or auto's choice)"),
         "input_lags": (_LAGS, "inputs to read; 0 is the present one (default: as above)"),
-        "units": (_COUNT, "the number of units (default: chosen; 20 for gradient)"),
         "max_units": (_COUNT, "the most units when their number is chosen (default: 32)"),
         "seed": (_COUNT, "the same data and seed give the same model (default: 0)"),
         "note": ({"metavar": "TEXT"}, "your own words, kept with the model"),
+    },
+    "--method auto": {
+        "effort": ({"choices": ("quick", "normal", "thorough")}, "how long to search (normal)"),
+        "jobs": (_COUNT, "workers, on which the model does not depend (one per core)"),
+        "direct": (_SWITCH, "read the present input (only if the data rules out feedback)"),
     },
     "--method multiscale": {
         "centres": ({"metavar": "N|all|FILE"}, "k-means centres (50), every row, or a CSV of them"),
@@ -52,13 +56,14 @@ GROUPS: dict[str, dict[str, tuple[dict[str, Any], str]]] = {
     "--method gradient": {
         "variant": ({"choices": ("full", "centres", "weights")}, "what learns (full)"),
         "epochs": (_COUNT, "the most passes over the data (200)"),
-        "rate": (_NUMBER, "the first learning rate (0.25)"),
+        "rate": (_NUMBER, "the first learning rate (default: chosen, up to 0.25)"),
         "restarts": (_COUNT, "random starts, of which the best is kept (1)"),
         "patience": (_COUNT, "epochs to wait for a better held-back error; 0: run all (40)"),
         "shuffle": (_SWITCH, "take the rows in random order (on)"),
         "gradients": ({"choices": ("analytic", "numerical")}, "how to differentiate (analytic)"),
     },
     "--method multiscale, gradient or linear": {
+        "units": (_COUNT, "the number of units (default: chosen; 20 for gradient)"),
         "refine": (_SWITCH, "then tune every parameter on the free-run error (off)"),
         "noise_lags": (_LAGS, "past residuals for a noise model to read (none)"),
         "noise_degree": (_COUNT, "the degree of its polynomial (1)"),

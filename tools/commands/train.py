@@ -2,9 +2,12 @@
 
 import argparse
 
+import numpy as np
+
 from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.tools.display import as_flags, print_json, print_lines, progress_bar
 from rbfedge.trainer import Evaluation, evaluate, fit
+from rbfedge.trainer.auto import verdict
 
 from .data_options import add_data_options, read_records
 from .evaluate import print_scores
@@ -49,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     result = evaluate(model, records)
     write_report(args, model, result)
     if args.json:
-        found = {"structure": structure(model), "verdict": _verdict(model)}
+        found = {"structure": structure(model), "verdict": _remarks(model, result)}
         print_json({"model": args.output, **found, "training": result.as_dict()})
     else:
         _print_summary(model, result, args.output)
@@ -58,17 +61,26 @@ def run(args: argparse.Namespace) -> None:
 def _print_summary(model: Model, result: Evaluation, path: str) -> None:
     print_lines(*structure(model), "", "On the training data:")
     print_scores(result)
-    if verdict := _verdict(model):
-        print_lines("", *map(as_flags, verdict))
+    if remarks := _remarks(model, result):
+        print_lines("", *remarks)
     print_lines("", f"Saved {path}. Score it on another log: rbfedge evaluate MODEL DATA")
 
 
-def _verdict(model: Model) -> list[str]:
+def _remarks(model: Model, result: Evaluation) -> list[str]:
     """What the user should know of how training went."""
-    lines = []
+    lines = verdict(model)
     if descent := model.provenance.get("descent"):
         run = len(model.provenance["epoch_errors"]) - 1
         lines.append(f"Kept epoch {descent['best_epoch']} of {run}.")
         if descent["divergences"]:
             lines.append(f"The rate diverged, and was cut {4 ** descent['divergences']}-fold.")
-    return lines
+    if np.abs(model.poles()).max(initial=0) >= 1:
+        lines.append("The model is unstable, so a free run may diverge; try method auto.")
+    elif model.provenance["method"] != "auto" and model.inputs:
+        lines += [
+            f"The free run of {output.name} is poor; try --refine, or method auto."
+            for output in result.outputs
+            if output.free_run.fit < 0.5 < output.one_step.fit
+            and not model.provenance["options"].get("refine")
+        ]
+    return list(map(as_flags, lines))
