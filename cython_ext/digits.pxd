@@ -27,7 +27,9 @@ cdef inline bint is_digit(char c) noexcept:
     return c'0' <= c <= c'9'
 
 
-cdef inline bint read_number(const char* start, const char* end, char point, double* value) except -1:
+cdef inline bint read_number(
+    const char* start, const char* end, char point, double* value
+) except -1:
     """Read all of [start, end) as a decimal number, correctly rounded. False if it is none."""
     cdef const char* p = start
     cdef uint64_t mantissa = 0

@@ -1,4 +1,7 @@
-"""Writes rows of CSV whose numbers read back exactly."""
+"""Rows of samples: written as CSV that reads back exactly, and taken apart.
+
+A slow board's samples come one at a time, and then NumPy's overheads are most of the latency.
+"""
 
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
@@ -42,6 +45,40 @@ def format_rows(tuple blocks not None, cnp.ndarray codes=None, tuple words=()):
         return text[: out - text]
     finally:
         PyMem_Free(text)
+
+
+def split_columns(cnp.ndarray values not None, Py_ssize_t first, Py_ssize_t second):
+    """C-ordered copies of values[:, :first], values[:, first:second] and values[:, second:]."""
+    if not (
+        is_array(values, 2, cnp.NPY_FLOAT64, len(values))
+        and 0 <= first <= second <= values.shape[1]
+    ):
+        raise ValueError("give doubles (N, k), and two columns in order")
+    last = columns(values, second, values.shape[1])
+    return columns(values, 0, first), columns(values, first, second), last
+
+
+def any_marked(cnp.ndarray marks not None):
+    """Whether any of the bytes `marks` (N,) is set."""
+    cdef Py_ssize_t t
+    if not is_array(marks, 1, cnp.NPY_UINT8, len(marks)):
+        raise ValueError("give bytes (N,)")
+    for t in range(marks.shape[0]):
+        if (<uint8_t*>cnp.PyArray_GETPTR1(marks, t))[0]:
+            return True
+    return False
+
+
+cdef cnp.ndarray columns(cnp.ndarray values, Py_ssize_t start, Py_ssize_t stop):
+    cdef cnp.npy_intp[2] shape = [values.shape[0], stop - start]
+    cdef cnp.ndarray part = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
+    cdef double* out = <double*>part.data
+    cdef Py_ssize_t t, k
+    for t in range(shape[0]):
+        for k in range(start, stop):
+            out[0] = (<double*>cnp.PyArray_GETPTR2(values, t, k))[0]
+            out += 1
+    return part
 
 
 cdef bint is_array(cnp.ndarray array, int ndim, int kind, Py_ssize_t count) noexcept:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rbfedge.cython_ext.clock import GAP, REBOOT, Clock
 from rbfedge.cython_ext.frames import FrameScanner
+from rbfedge.cython_ext.rows import any_marked
 
 from ..arrays import Floats
 from ..errors import RbfEdgeError
@@ -109,7 +110,7 @@ class Decoder:
         if self.clock is not None:
             self.clock.check(values, marks)
         self.samples += len(marks)
-        if np.count_nonzero(marks):
+        if any_marked(marks):
             marks[marks > REBOOT] = REBOOT
             self._gaps += int(np.count_nonzero(marks == GAP))
             self._reboots += int(np.count_nonzero(marks == REBOOT))

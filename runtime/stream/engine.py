@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rbfedge.cython_ext.rows import any_marked, split_columns
+
 from ..arrays import Floats
 from ..errors import RbfEdgeError
 from ..model import Model
@@ -160,13 +162,12 @@ class Stream:
 
     def _step(self, values: Floats, marks: Marks) -> Batch:
         first_y = values.shape[1] - len(self.model.outputs)
-        first_u = first_y - len(self.model.inputs)
-        u, y = values[:, first_u:first_y], values[:, first_y:]
+        time, u, y = split_columns(values, first_y - len(self.model.inputs), first_y)
         trace = trace_across_breaks(self.predictor, u, y, marks, self.horizon)
         self.rows += len(marks)
         if self._reply_labels:
             self._write_back(trace.ahead)
-        return Batch(values[:, :first_u], u, y, *trace)
+        return Batch(time, u, y, *trace)
 
     def _write_back(self, ahead: Floats) -> None:
         known = ahead[np.isfinite(ahead).all(axis=1)]
@@ -178,7 +179,7 @@ def trace_across_breaks(
     predictor: Predictor, u: Floats, y: Floats, marks: Marks, horizon: int = 0
 ) -> Trace:
     """`predictor.trace`, with the lags refilled at each mark and the marks in the status."""
-    if not np.count_nonzero(marks):
+    if not any_marked(marks):
         return predictor.trace(u, y, horizon)
     parts = []
     for rows in stretches(marks):

@@ -27,6 +27,7 @@ class RowOutput:
         self.dropped = 0
         self._fd, self._lossy = fd, lossy
         self._regular = stat.S_ISREG(os.fstat(fd).st_mode)
+        self._roomy = False
         self._backlog: collections.deque[bytes] = collections.deque()
         self._size = 0
         self._changed = threading.Condition()
@@ -36,9 +37,24 @@ class RowOutput:
 
     def write(self, rows: bytes) -> None:
         """Hand over rows that each end with LF. Raises the error of an earlier write."""
-        if self._regular or (not self._size and len(rows) <= ATOMIC and self._has_room()):
+        if self._regular or (len(rows) <= ATOMIC and (self._roomy or self._has_room())):
             self._write_all(rows)
-            return
+        else:
+            self._queue(rows)
+        # Asked now for the next rows, which then need not wait for the answer.
+        self._roomy = not self._regular and self._has_room()
+
+    def hurry(self) -> None:
+        """Stop waiting for the reader soon. This is safe in a signal handler."""
+        self._deadline = time.monotonic() + GRACE
+
+    def flush(self) -> None:
+        """Wait until the reader has every row."""
+        with self._changed:
+            self._wait_until_at_most(0)
+            self.dropped += sum(rows.count(b"\n") for rows in self._backlog)
+
+    def _queue(self, rows: bytes) -> None:
         with self._changed:
             self._wait_until_at_most(float("inf") if self._lossy else BACKLOG)
             if self._size > BACKLOG:
@@ -51,18 +67,9 @@ class RowOutput:
             self._thread = threading.Thread(target=self._drain, daemon=True)
             self._thread.start()
 
-    def hurry(self) -> None:
-        """Stop waiting for the reader soon. This is safe in a signal handler."""
-        self._deadline = time.monotonic() + GRACE
-
-    def flush(self) -> None:
-        """Wait until the reader has every row."""
-        with self._changed:
-            self._wait_until_at_most(0)
-            self.dropped += sum(rows.count(b"\n") for rows in self._backlog)
-
     def _has_room(self) -> bool:
-        return os.name == "posix" and bool(select.select([], [self._fd], [], 0)[1])
+        idle = os.name == "posix" and not self._size
+        return idle and bool(select.select([], [self._fd], [], 0)[1])
 
     def _wait_until_at_most(self, size: float) -> None:
         while self._size > size and not self._error and time.monotonic() < self._deadline:

@@ -20,6 +20,7 @@ __all__ = ["BAUD", "Port", "open_source"]
 
 BAUD = 115200
 QUIET = 0.03  # seconds; a sample that is on its way shows within this, even through an FTDI chip
+HALF_FULL = 2048  # bytes in a terminal's buffer
 _PSEUDO_TERMINAL = re.compile(r"/dev/(pts/|ttys)\d+")
 
 
@@ -154,9 +155,13 @@ def _read_descriptor(fd: int) -> bytes:
         return b""
     if not data:
         raise ConnectionResetError
-    # A terminal hands over 4 kB at a time. If that much was waiting, more is.
-    more = data
+    return data if len(data) < HALF_FULL else _read_on(fd, data)
+
+
+def _read_on(fd: int, first: bytes) -> bytes:
+    """A terminal hands over 4 kB at a time. If about that much was waiting, more is."""
+    parts = [first]
     with contextlib.suppress(OSError):
-        while len(more) >= 2048 and len(data) < CHUNK:
-            data += (more := os.read(fd, CHUNK))
-    return data
+        while len(parts[-1]) >= HALF_FULL and len(parts) < CHUNK // HALF_FULL // 2:
+            parts.append(os.read(fd, 2 * HALF_FULL))
+    return b"".join(parts)

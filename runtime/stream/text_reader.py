@@ -148,13 +148,14 @@ class TextReader:
 
     def _is_evident(self, layout: Layout, choice: Choice) -> bool:
         """Whether one sample is enough: it holds what the model reads, and no more is to come."""
-        if layout.separator == LABELLED:
-            # A number or a strange label at the very start may be what is left of the time.
-            first = self._window[0][:1]
-            strange = first.isdigit() or (first != b"{" and 0 not in choice.fields)
-            cut = layout.start < self._skip and strange
-            return bool(self._request.wanted) and not (layout.spread or self.mid_sample or cut)
-        return bool(self._request.wanted) and (choice.named or len(choice.fields) > 1)
+        if not self._request.wanted:
+            return False
+        if layout.separator != LABELLED:
+            return choice.named or len(choice.fields) > 1
+        # A number or a strange label at the very start may be what is left of the time.
+        starts = (b"{", *(layout.labels[i] for i in choice.fields))
+        cut = layout.start < self._skip and not self._window[0].startswith(starts)
+        return not (layout.spread or self.mid_sample or cut)
 
     def _adopt(self, layout: Layout, choice: Choice) -> None:
         if self.choice and choice.timed != self.choice.timed:

@@ -1,0 +1,116 @@
+"""Ten million faulty lines through a pseudo-terminal and `rbfedge stream`. Needs Linux.
+
+Every row is checked against what was sent, the port is unplugged now and then, and checkpoints
+are written all along. `--quick` sends a tenth as many.
+"""
+
+import io
+import json
+import os
+import select
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas
+
+from benchmarks.common import show
+from tests.runtime.stream.faults import FaultyBoard
+from tests.runtime.stream.rig import Cable, tank_model
+from tests.support import COMMAND
+
+BLOCK = 20_000  # samples that are sent before their rows are checked
+PLUGS = 5
+FAULTY_SHARE = 0.002
+
+
+class Soak:
+    """One process on one line format."""
+
+    def __init__(self, form, folder):
+        self.board, self.port = FaultyBoard(form, seed=0, share=FAULTY_SHARE), folder / "port"
+        self.lines = self.rows = self.wrong = self.unmarked = self.false_breaks = 0
+        self.board.skip_to_wrap()
+        self.memory, self._last, self._process = [], -1.0, None
+        tank_model().replace(sample_time=1.0).save(folder / "model")
+        options = ["--json", "--save", folder / "learnt", "--save-every", "0.2"]
+        self._command = [*COMMAND, "stream", folder / "model", self.port, *options]
+
+    def run(self, lines):
+        """Send at least `lines`, and return the counts that the stream reports."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+        for plug in range(1, PLUGS + 1):
+            with Cable(self.port) as cable:
+                os.set_blocking(cable.fd, False)
+                if self._process:
+                    self._exchange(cable, self.board.end_of_a_line(), 0)
+                self._process = self._process or subprocess.Popen(self._command, **pipes)
+                while self.lines < lines * plug / PLUGS:
+                    self._check(
+                        self._exchange(cable, self.board.emit(BLOCK), self.board.intact - self.rows)
+                    )
+                self.memory.append(self._resident())
+        self._process.terminate()
+        return json.loads(self._process.communicate()[1].splitlines()[-1])
+
+    def _exchange(self, cable, data, rows):
+        self.lines += data.count(b"\n")
+        out, data, received = self._process.stdout, memoryview(data), []
+        rows += rows > 0 and self.rows == 0  # the header
+        while data or rows > 0:
+            readable, writable, _ = select.select([out], [cable.fd] * bool(data), [], 60)
+            if readable:
+                received.append(out.read(1 << 20) or sys.exit("the stream ended early"))
+                rows -= received[-1].count(b"\n")
+            elif writable:
+                data = data[os.write(cable.fd, data[:65536]) :]
+            else:
+                sys.exit(f"{rows} rows never came")
+        return b"".join(received)
+
+    def _check(self, text):
+        table = pandas.read_csv(io.BytesIO(text), header=None, skiprows=int(self.rows == 0))
+        u, y, status = (table.iloc[:, column] for column in (-5, -4, -1))
+        lost = np.diff(u, prepend=self._last) != 1
+        marked = status.isin(
+            [word for word in status.unique() if "gap" in word or "reboot" in word]
+        )
+        self.wrong += int((y.notna() & (y != u + 0.5)).sum())
+        self.unmarked += int((lost & ~marked).sum())
+        self.false_breaks += int((marked & ~lost).sum())
+        self.rows, self._last = self.rows + len(table), u.iloc[-1]
+
+    def _resident(self):
+        pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def main():
+    scale = 0.1 if "--quick" in sys.argv else 1
+    plan = {"timed csv": 6e6, "csv": 1e6, "labelled": 1e6, "json": 1e6, "teleplot": 1e6}
+    rows, sound = [], True
+    for form, lines in plan.items():
+        with tempfile.TemporaryDirectory() as folder:
+            soak = Soak(form, Path(folder))
+            counts = soak.run(lines * scale)
+        unaccounted = soak.lines - counts["used"] - counts["text"] - counts["damaged"]
+        errors = [
+            unaccounted,
+            soak.board.intact - soak.rows,
+            soak.wrong,
+            soak.unmarked,
+            soak.false_breaks,
+        ]
+        growth = soak.memory[-1] - soak.memory[0]
+        sound &= not any(errors) and growth < 5 and counts["reconnects"] >= PLUGS - 1
+        sent = [f"{soak.lines:,}", f"{soak.board.faults.total():,}"]
+        rows.append([form, *sent, *errors, f"{soak.memory[0]:.1f} to {soak.memory[-1]:.1f}"])
+    header = ["Format", "Lines", "Faults", "Lines unaccounted", "Intact samples lost"]
+    show([*header, "Wrong samples", "Unmarked losses", "False breaks", "Memory, MB"], rows)
+    return not sound
+
+
+if __name__ == "__main__":
+    sys.exit(main())

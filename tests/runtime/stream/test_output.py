@@ -1,0 +1,39 @@
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rbfedge.runtime.stream import output
+from rbfedge.runtime.stream.encoding import csv_header
+
+ROWS = 30_000
+
+
+@pytest.mark.parametrize("lossy", [False, True])
+def test_a_slow_reader_gets_whole_rows_in_order_and_the_rest_are_counted(lossy, monkeypatch):
+    monkeypatch.setattr(output, "BACKLOG", 10_000)
+    reading, writing = os.pipe()
+    rows = output.RowOutput(writing, lossy)
+
+    def write():
+        for first in range(0, ROWS, 10):
+            rows.write(b"".join(b"%09d\n" % i for i in range(first, first + 10)))
+
+    with ThreadPoolExecutor(2) as pool, open(reading, "rb") as pipe:
+        writer = pool.submit(write)
+        if lossy:
+            writer.result(60)  # with nobody reading
+        time.sleep(0.1)
+        received = pool.submit(pipe.read)
+        writer.result(60)
+        rows.flush()
+        os.close(writing)
+        numbers = list(map(int, received.result(60).split()))
+    assert numbers == sorted(set(numbers))
+    assert len(numbers) + rows.dropped == ROWS
+    assert (rows.dropped > 0) == lossy
+
+
+def test_names_stay_text_in_a_header():
+    assert csv_header(["=cmd()", 'a,"b"', "c\x1b\n"]) == b'\'=cmd(),"a,""b""",c\\x1b\\n\n'
