@@ -116,6 +116,15 @@ def test_the_start_picks_between_equilibria():
     assert high > 1.9
 
 
+def test_a_slow_passage_is_not_taken_for_rest():
+    latch = Model.from_units([[2], [-2]], 2.0, [2, -2], output_lags=[1])
+    y = np.linspace(-2, 0, 2001)
+    fold = np.max(y - 2 * np.exp(-((y - 2) ** 2) / 4) + 2 * np.exp(-((y + 2) ** 2) / 4))
+    pushed = latch.replace(inputs=[Signal("u")], taps=Taps([[1]], [[1]]), linear=[[0, 1]])
+    curve = static_curve(pushed, points=[fold - 1e-5, fold + 1e-5], start=-2.0)
+    assert curve.y[0] < 0 < curve.y[1]
+
+
 def test_other_inputs_are_held_by_name():
     model = random_model(1, inputs=2, units=8, integrating=False, limits=False)
     curve = static_curve(model, "u2", [0.3], hold={"u1": -1.0})

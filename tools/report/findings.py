@@ -52,12 +52,11 @@ def _against_linear(report: "Report") -> Iterator[Finding]:
     if not (report.linear and report.model.units):
         return
     pairs = zip(report.evaluation.outputs, report.linear.evaluation.outputs, strict=True)
-    matched = [
-        o.name for o, linear in pairs if linear.free_run.rmse <= CLEAR_GAIN * o.free_run.rmse
-    ]
-    if matched:
-        text = f"In free run a linear model does about as well or better on {_listed(matched)}."
-        yield Finding(False, "horizon", text)
+    errors = [(ours.name, ours.free_run.rmse, its.free_run.rmse) for ours, its in pairs]
+    if worse := [name for name, ours, its in errors if ours > CLEAR_GAIN * its]:
+        yield Finding(False, "horizon", f"In free run a linear model beats it on {_listed(worse)}.")
+    elif level := [name for name, ours, its in errors if not its > CLEAR_GAIN * ours]:
+        yield Finding(False, "horizon", f"A linear model does about as well on {_listed(level)}.")
     else:
         yield Finding(True, "horizon", "In free run the model beats the linear baseline.")
 

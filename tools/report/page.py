@@ -17,7 +17,7 @@ from rbfedge.runtime.summary import describe
 from rbfedge.runtime.text import printable
 
 from .drawing import MAX_POINTS, shortened
-from .findings import findings
+from .findings import POOR_FIT, findings
 from .model_figures import MAX_CURVES
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def render(report: "Report") -> str:
         findings=list(findings(report)),
         facts=describe(report.model),
         swept=MAX_CURVES // len(report.shown),
+        poor_fit=POOR_FIT,
         max_points=MAX_POINTS,
         version=__version__,
     )
@@ -81,6 +82,6 @@ def _number(value: float, digits: int = 3) -> str:
 def _percent(share: float) -> str:
     if math.isnan(share):
         return "n/a"
-    if share < -9.99:
-        return "< -999%"
+    if share <= -1:
+        return "< -999%" if share < -9.99 else f"{share:.0%}"
     return "< 0.1%" if 0 < share < 0.001 else f"{share:.1%}"

@@ -13,12 +13,10 @@ from rbfedge.runtime.arrays import Floats
 from rbfedge.trainer.options import check_choice, check_count
 
 from .dynamics import Dynamics, each, vector
+from .solver import find_rests, parts
 
 __all__ = ["Equilibrium", "StaticCurve", "equilibrium", "static_curve"]
 
-SETTLING_STEPS = 300  # enough to pick the basin; the solver does the rest
-SOLVER_STEPS = 60
-TOLERANCE = 1e-9  # on the change in one step, on the model's scale
 GUESSES = 9
 
 
@@ -55,8 +53,7 @@ def equilibrium(
     spread = np.array([np.linspace(*_span(signal), GUESSES) for signal in signals]).T
     guesses = np.vstack([[_middle(signal) for signal in signals], spread])
     guesses = np.where(free, guesses, given)
-    points = _settled(dynamics, guesses[:, :n_u], guesses[:, n_u:], hold=~free[n_u:])
-    points, found = _solved(dynamics, points, np.append(free, np.ones(model.states, dtype=bool)))
+    points, found, stable = find_rests(dynamics, guesses, free)
     if not found.any():
         raise RbfEdgeError(
             "the model has no equilibrium there; an integrating output rests only under one "
@@ -64,12 +61,11 @@ def equilibrium(
             if each(model.outputs, "integrating").any() and not free[:n_u].any()
             else "the model has no equilibrium there; choose a point within the training range"
         )
-    points = points[found]
-    distance = np.abs(points[:, :n_u] - guesses[0, :n_u])
-    point = points[(distance / each(model.inputs, "scale")).sum(axis=1).round(6).argmin()]
-    inputs, outputs, hidden = _parts(model, point)
+    distance = (np.abs(points[:, :n_u] - guesses[0, :n_u]) / each(model.inputs, "scale")).sum(1)
+    best = np.where(found, distance.round(6), np.inf).argmin()
+    inputs, outputs, hidden = parts(model, points[best])
     x = dynamics.at_rest(inputs, outputs, hidden)
-    return Equilibrium(x, inputs, outputs, _is_stable(dynamics, point))
+    return Equilibrium(x, inputs, outputs, bool(stable[best]))
 
 
 def static_curve(
@@ -98,11 +94,9 @@ def static_curve(
     y = each(model.outputs, "offset")
     if start is not None:
         y = np.where(each(model.outputs, "integrating"), y, vector(start, len(y), "start"))
-    settled = _settled(dynamics, u, np.tile(y, (len(u), 1)), hold=np.zeros(len(y), dtype=bool))
-    rests, found = _solved(dynamics, settled, np.arange(settled.shape[1]) >= u.shape[1])
-    stable = [ok and _is_stable(dynamics, rest) for rest, ok in zip(rests, found, strict=True)]
-    outputs = np.where(found[:, None], _parts(model, rests)[1], np.nan)
-    return StaticCurve(u, outputs, np.array(stable, dtype=bool))
+    guesses = np.hstack([u, np.tile(y, (len(u), 1))])
+    rests, found, stable = find_rests(dynamics, guesses, np.arange(guesses.shape[1]) >= u.shape[1])
+    return StaticCurve(u, np.where(found[:, None], parts(model, rests)[1], np.nan), stable)
 
 
 def _given(values: ArrayLike | None, size: int, name: str) -> Floats:
@@ -152,80 +146,3 @@ def _sweep(
     if not np.isfinite(u).all():
         raise RbfEdgeError("points and hold must be finite numbers")
     return u
-
-
-def _parts(model: Model, points: Floats) -> list[Floats]:
-    """A point is [u, y, s]: all that it takes to state a rest."""
-    return np.split(points, np.cumsum([len(model.inputs), len(model.outputs)]), axis=-1)
-
-
-def _settled(dynamics: Dynamics, u: Floats, y: Floats, hold: NDArray[np.bool_]) -> Floats:
-    """The points that runs from `y` reach. Outputs to `hold`, and integrating ones, stay put."""
-    hold = hold | each(dynamics.model.outputs, "integrating").astype(bool)
-    x = dynamics.at_rest(u, y)
-    with np.errstate(all="ignore"):  # an unstable model may overflow
-        for _ in range(SETTLING_STEPS):
-            seen = np.where(hold, y, dynamics.output(x, u)) if hold.any() else None
-            x = dynamics.update(x, u, seen)
-        reached = np.where(hold, y, dynamics.output(x, u))
-    points = np.hstack([u, reached, x[:, dynamics.order - dynamics.model.states :]])
-    unmoved = np.hstack([u, y, np.zeros((len(u), dynamics.model.states))])
-    bounded = (np.abs(points - unmoved) < 1e3 * _scales(dynamics.model)).all(axis=1, keepdims=True)
-    return np.where(bounded, points, unmoved)
-
-
-def _scales(model: Model) -> Floats:
-    return np.append(each((*model.inputs, *model.outputs), "scale"), np.ones(model.states))
-
-
-def _drift(dynamics: Dynamics, point: Floats) -> Floats:
-    """How far y and s move in one step from this point, on the model's scale."""
-    model = dynamics.model
-    u, y, hidden = _parts(model, point)
-    x = dynamics.at_rest(u, y, hidden)
-    moved = dynamics.update(x, u)[dynamics.order - model.states :] - hidden
-    return np.append((dynamics.output(x, u) - y) / each(model.outputs, "scale"), moved)
-
-
-def _drift_slope(dynamics: Dynamics, point: Floats) -> Floats:
-    """The derivative of `_drift` by the point."""
-    model, n_u = dynamics.model, len(dynamics.model.inputs)
-    u, y, hidden = _parts(model, point)
-    A, B, C, D = dynamics.jacobians(dynamics.at_rest(u, y, hidden), u)
-    itself, last = np.eye(len(point)), slice(dynamics.order - model.states, None)
-    x_by_point = dynamics.at_rest(*_parts(model, itself)).T  # at_rest is linear
-    reached = np.vstack([C, A[last]]) @ x_by_point + np.vstack([D, B[last]]) @ itself[:n_u]
-    slope: Floats = (reached - itself[n_u:]) / _scales(model)[n_u:, None]
-    return slope
-
-
-def _solved(
-    dynamics: Dynamics, points: Floats, free: NDArray[np.bool_]
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """The points with their `free` entries moved to a rest, and which of them found one."""
-    points = np.array([_newton(dynamics, point, free) for point in points])
-    return points, np.array([np.abs(_drift(dynamics, p)).max() < TOLERANCE for p in points])
-
-
-def _newton(dynamics: Dynamics, point: Floats, free: NDArray[np.bool_]) -> Floats:
-    """Newton's method with step halving. Least squares covers too many unknowns, or too few."""
-    scales = _scales(dynamics.model) * free
-    drift, step = _drift(dynamics, point), None
-    for _ in range(SOLVER_STEPS):
-        if np.abs(drift).max() < 1e-4 * TOLERANCE:
-            break
-        if step is None:
-            step = scales * np.linalg.lstsq(_drift_slope(dynamics, point) * scales, -drift)[0]
-        tried = _drift(dynamics, point + step)
-        if tried @ tried < drift @ drift:
-            point, drift, step = point + step, tried, None
-        else:
-            step = step / 2
-    return point
-
-
-def _is_stable(dynamics: Dynamics, point: Floats) -> bool:
-    """Whether every pole is inside the unit circle, which an integrator's is not."""
-    u, y, hidden = _parts(dynamics.model, point)
-    poles = np.linalg.eigvals(dynamics.jacobians(dynamics.at_rest(u, y, hidden), u).A)
-    return bool((np.abs(poles) < 1 - TOLERANCE).all())
