@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rbfedge.runtime import RbfEdgeError
 from rbfedge.runtime.arrays import Floats, as_columns
 
 from .fitting import DEFAULT_METHOD, fit
+from .frames import read_index
 from .intake import as_records
 from .lags import Lags
 from .options import check_choice
@@ -24,7 +24,6 @@ except ImportError as error:
 __all__ = ["RbfRegressor"]
 
 MEMORY = 1000  # rows that lead in to a free run, beyond those that fill the lags
-LEAST_MEAN_RUN = 4  # an index that breaks more often than this has been shuffled
 
 
 class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -73,18 +72,15 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Train on the inputs `X` (N, inputs) and the outputs `y`. A NaN splits the record."""
         check_choice("start", self.start, ("continue", "rest"))
         self._inputs(X, reset=True)
-        if len(X) != len(y):
-            raise RbfEdgeError(
-                f"X has {len(X)} rows and y has {len(y)}; give both for every sample"
-            )
-        runs = _runs(y if hasattr(y, "iloc") else X)
-        records = [as_records(_take(X, rows), _take(y, rows))[0] for rows in runs]
+        # `fit` reads a list as several runs; here it is always the rows of one.
+        X, y = (part if hasattr(part, "iloc") else np.asarray(part) for part in (X, y))
+        (record,) = as_records(X, y)
         sizes = {name: getattr(self, name) for name in ("units", "output_lags", "input_lags")}
         chosen = {name: value for name, value in sizes.items() if value is not None}
         options = {**(self.options or {}), **chosen}
-        self.model_ = fit(records, method=self.method, seed=self.seed, **options)
+        self.model_ = fit(record, method=self.method, seed=self.seed, **options)
 
-        last = [run for record in records for run in record.runs()][-1]
+        last = record.runs()[-1]
         self._last_u, self._last_y = (part[-MEMORY - self.model_.warmup :].copy() for part in last)
         self._flat = np.ndim(y) == 1
         return self
@@ -93,7 +89,7 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """The free run under the inputs `X`. `y0`, the outputs of its first rows, starts it."""
         check_is_fitted(self)
         u = self._inputs(X, reset=False)
-        first, *later = (u[rows] for rows in _runs(X))
+        first, *later = np.split(u, read_index(X)[0])
         if y0 is not None:
             opening = self.model_.simulate(first, as_columns(y0, "outputs"))
         elif self.start == "continue":
@@ -123,22 +119,3 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         drifts = any(output.integrating for output in self.model_.outputs)
         lead_in = np.repeat(u[:1], 1 if drifts else MEMORY, axis=0)
         return self._after(lead_in, self._last_y[-1:], u)
-
-
-def _take(values: Any, rows: slice) -> Any:
-    return values.iloc[rows] if hasattr(values, "iloc") else np.asarray(values)[rows]
-
-
-def _runs(table: Any) -> list[slice]:
-    """The stretches over which a pandas index of numbers or times moves evenly forward."""
-    if not hasattr(table, "iloc") or table.index.dtype.kind not in "iufmM" or len(table) < 2:
-        return [slice(None)]
-    steps = np.diff(table.index.values.astype(float))
-    breaks = np.flatnonzero((steps < 0) | (steps > 1.5 * np.median(steps))) + 1
-    if len(breaks) * LEAST_MEAN_RUN > len(table):
-        raise RbfEdgeError(
-            "the index shows rows out of order or unevenly spaced; split with TimeSeriesSplit "
-            "or shuffle=False, or reset the index if the rows are consecutive samples"
-        )
-    edges = [0, *breaks.tolist(), len(table)]
-    return list(map(slice, edges, edges[1:]))

@@ -64,7 +64,7 @@ def test_a_jump_in_the_index_splits_the_record_and_a_shuffle_is_refused():
     kept = np.r_[:300, 600:900]
     assert RbfRegressor("linear").fit(X.iloc[kept], y.iloc[kept]).model_.provenance["runs"] == 2
     shuffled_X, _, shuffled_y, _ = train_test_split(X, y, random_state=0)
-    with pytest.raises(RbfEdgeError, match="out of order"):
+    with pytest.raises(RbfEdgeError, match="shuffled"):
         RbfRegressor("linear").fit(shuffled_X, shuffled_y)
 
 
