@@ -15,7 +15,8 @@ class Target:
     """A compiler, a board file in templates/boards, and an emulator.
 
     `flash` and `ram` are the chip's bytes, 0 for the host. A step's cost is counted in `unit`,
-    and one of those takes `ticks` of the board's clock. `tools` is the toolchain's prefix.
+    and one of those takes `ticks` of the board's clock and, where that is known, `seconds`.
+    `tools` is the toolchain's prefix.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Target:
     ram: int = 0
     unit: str = ""
     ticks: float = 1.0
+    seconds: float | None = None
 
     @property
     def compiler(self) -> str:
@@ -99,7 +101,10 @@ TARGETS = {
             "virt.c",
             "gcc-riscv64-unknown-elf qemu-system-misc",
             tools="riscv64-unknown-elf-",
-            flags=("-march=rv32imac", "-mabi=ilp32", "-misa-spec=2.2", "-ffreestanding", "-nolibc"),
+            flags=(
+                *("-march=rv32imac", "-mabi=ilp32", "-misa-spec=2.2", "-ffreestanding", "-nolibc"),
+                "-msmall-data-limit=0",  # or small constants would be counted as RAM
+            ),
             link_flags=_bare(0x8000_0000, 0x8040_0000, 4096 * KIB),
             qemu=("qemu-system-riscv32", "-icount", "shift=0", "-M", "virt", "-bios", "none"),
             flash=4096 * KIB,
@@ -121,6 +126,7 @@ TARGETS = {
             flash=32 * KIB,
             ram=2 * KIB,
             unit="cycles",
+            seconds=1 / 16e6,
         ),
     )
 }

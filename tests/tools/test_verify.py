@@ -15,6 +15,7 @@ from rbfedge.firmware_export.targets.harness import _encode
 from rbfedge.runtime import RbfEdgeError
 from rbfedge.tools.cli import main
 from tests.firmware_export.trained import trained, worn_tank
+from tests.oracle import random_model
 from tests.support import rbfedge, require
 
 
@@ -50,6 +51,23 @@ def test_costs_are_reported_for_each_target(files, capsys):
         assert 300 < sizes["flash"] <= sizes["flash_with_libraries"]
         assert sizes["ram"] == sizes["state"] + sizes["stack"] > sizes["state"]
         assert report["one_step"]["apart"] == report["one_step"]["expected"]
+
+
+def test_a_model_too_large_for_one_chip_is_still_run_on_the_rest(files, capsys):
+    require("avr-gcc")
+    random_model(0, inputs=1, outputs=1, states=0, units=300).save(files[0])
+    options = ["--target=atmega328p", "--target=host", "--inputs=u", "--outputs=y", "--force"]
+    assert main(["verify", *files, *options]) == 1
+    printed = capsys.readouterr()
+    assert "agrees" in printed.out
+    assert "error: the model does not fit the ATmega328P" in printed.err
+
+
+def test_a_step_longer_than_the_sample_time_is_pointed_out(files, capsys):
+    require("avr-gcc")
+    trained("gradient").replace(sample_time=0.001).save(files[0])
+    assert main(["verify", *files, "--target=atmega328p", "--samples=10"]) == 0
+    assert "Too slow on atmega328p" in capsys.readouterr().out
 
 
 def test_a_board_with_other_settings_disagrees(files, tmp_path, capsys):
