@@ -6,6 +6,7 @@ are written all along. `--quick` sends a tenth as many.
 
 import io
 import json
+import math
 import os
 import select
 import subprocess
@@ -38,16 +39,16 @@ class Soak:
         options = ["--json", "--save", folder / "learnt", "--save-every", "0.2"]
         self._command = [*COMMAND, "stream", folder / "model", self.port, *options]
 
-    def run(self, lines):
-        """Send at least `lines`, and return the counts that the stream reports."""
+    def run(self, samples):
+        """Send at least so many `samples`, and return the counts that the stream reports."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
-        for plug in range(1, PLUGS + 1):
+        for _ in range(PLUGS):
             with Cable(self.port) as cable:
                 os.set_blocking(cable.fd, False)
                 if self._process:
                     self._exchange(cable, self.board.end_of_a_line(), 0)
                 self._process = self._process or subprocess.Popen(self._command, **pipes)
-                while self.lines < lines * plug / PLUGS:
+                for _ in range(math.ceil(samples / PLUGS / BLOCK)):
                     self._check(
                         self._exchange(cable, self.board.emit(BLOCK), self.board.intact - self.rows)
                     )
@@ -91,10 +92,10 @@ def main():
     scale = 0.1 if "--quick" in sys.argv else 1
     plan = {"timed csv": 6e6, "csv": 1e6, "labelled": 1e6, "json": 1e6, "teleplot": 1e6}
     rows, sound = [], True
-    for form, lines in plan.items():
+    for form, samples in plan.items():
         with tempfile.TemporaryDirectory() as folder:
             soak = Soak(form, Path(folder))
-            counts = soak.run(lines * scale)
+            counts = soak.run(samples * scale)
         unaccounted = soak.lines - counts["used"] - counts["text"] - counts["damaged"]
         errors = [
             unaccounted,

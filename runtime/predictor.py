@@ -111,7 +111,10 @@ class Predictor(Stepper):
         `margin[t]` is the half-width of its 95% interval.
         """
         horizon = checked_count("horizon", horizon, 0, MAX_HORIZON)
-        inputs, outputs = checked_signals(self.model, u, y)
+        return self._trace(*checked_signals(self.model, u, y), horizon)
+
+    def _trace(self, inputs: Floats, outputs: Floats, horizon: int) -> Trace:
+        """`trace` on C-ordered doubles of the right shapes, which a stream need not check."""
         predicted, ahead, status = self._run(inputs, outputs, horizon)
         if len(self._pending) != horizon:
             self._pending = np.full((horizon, len(self.model.outputs)), np.nan)

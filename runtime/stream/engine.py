@@ -163,7 +163,10 @@ class Stream:
     def _step(self, values: Floats, marks: Marks) -> Batch:
         first_y = values.shape[1] - len(self.model.outputs)
         time, u, y = split_columns(values, first_y - len(self.model.inputs), first_y)
-        trace = trace_across_breaks(self.predictor, u, y, marks, self.horizon)
+        if any_marked(marks):
+            trace = trace_across_breaks(self.predictor, u, y, marks, self.horizon)
+        else:
+            trace = self.predictor._trace(u, y, self.horizon)
         self.rows += len(marks)
         if self._reply_labels:
             self._write_back(trace.ahead)
@@ -179,8 +182,6 @@ def trace_across_breaks(
     predictor: Predictor, u: Floats, y: Floats, marks: Marks, horizon: int = 0
 ) -> Trace:
     """`predictor.trace`, with the lags refilled at each mark and the marks in the status."""
-    if not any_marked(marks):
-        return predictor.trace(u, y, horizon)
     parts = []
     for rows in stretches(marks):
         if marks[rows.start]:

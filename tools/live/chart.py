@@ -40,7 +40,7 @@ class Chart:
         self._window = window and self._figure.canvas.required_interactive_framework is not None
         if self._window:
             plt.show(block=False)
-        elif window:
+        elif window and not picture:
             notify("no window can open here; keep the chart in a file with --plot-file chart.png")
         self.interval = 0.25 if self._window else 2.0  # seconds
         if picture:

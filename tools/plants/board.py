@@ -75,8 +75,10 @@ class Board:
         with contextlib.closing(self._wire):
             while self._left and not self._stopped:
                 if self._wire.accept():
-                    with contextlib.suppress(OSError):
+                    try:
                         self._serve()
+                    except OSError:
+                        self._wire.forget()
                     if self._driven_until == math.inf:
                         self._driven_until = self._plant.samples + self._plant.hold
 

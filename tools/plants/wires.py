@@ -1,6 +1,7 @@
 """The board's end of a simulated serial link: a pseudo-terminal, or a socket on this machine."""
 
 import contextlib
+import io
 import os
 import select
 import socket
@@ -38,6 +39,10 @@ class Wire(ABC):
         """Whether closing now would lose bytes that were sent."""
 
     @abstractmethod
+    def forget(self) -> None:
+        """The host has left. Drop what it did not read, as a real port does."""
+
+    @abstractmethod
     def close(self) -> None:
         """Hang up."""
 
@@ -70,14 +75,20 @@ class PseudoTerminal(Wire):
         return os.write(self._master, data)
 
     def unread(self) -> bool:
-        slave = os.open(self.name, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
-        try:
+        with self._host_end() as slave:
             return bool(select.select([slave], [], [], TICK / 5)[0])
-        finally:
-            os.close(slave)
+
+    def forget(self) -> None:
+        import termios
+
+        with self._host_end() as slave:
+            termios.tcflush(slave, termios.TCIFLUSH)
 
     def close(self) -> None:
         os.close(self._master)
+
+    def _host_end(self) -> io.FileIO:
+        return io.FileIO(os.open(self.name, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK))
 
 
 class Socket(Wire):
@@ -86,11 +97,10 @@ class Socket(Wire):
     def __init__(self) -> None:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.settimeout(TICK)
-        self._host = socket.socket()
+        self._host = self._listener  # until a host comes
         self.name = f"socket://127.0.0.1:{self._listener.getsockname()[1]}"
 
     def accept(self) -> bool:
-        self._host.close()
         with contextlib.suppress(TimeoutError):
             self._host = self._listener.accept()[0]
             self._host.setblocking(False)
@@ -109,6 +119,9 @@ class Socket(Wire):
 
     def unread(self) -> bool:
         return False
+
+    def forget(self) -> None:
+        self._host.close()
 
     def close(self) -> None:
         self._host.close()

@@ -32,11 +32,11 @@ class FaultyBoard:
         self.faults, self.intact = Counter(), 0
 
     def emit(self, count):
-        """The bytes of the next `count` samples, or faults in their place."""
+        """The bytes of the next `count` samples, or faults in their place. The last is whole."""
         pieces = [self._header] if self._number == 0 else []
-        for _ in range(count):
+        for left in reversed(range(count)):
             self._calm -= 1
-            if self._calm < 0 and self._rng.random() < self._share:
+            if self._calm < 0 < left and self._rng.random() < self._share:
                 pieces.append(self._fault(self._rng.choice(self._kinds)))
                 self._calm = 3
             else:

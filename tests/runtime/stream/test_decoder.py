@@ -118,7 +118,7 @@ def test_faults_give_no_wrong_sample_and_no_silent_shift(form, seed, size):
     assert counts.samples == len(u) == board.intact
     assert np.all((y == u + 0.5) | np.isnan(y))
     assert np.array_equal(marks[1:] > 0, np.diff(u) != 1)
-    assert sum(board.faults[kind] for kind in LOSSES) <= counts.gaps + counts.reboots + 1
+    assert sum(board.faults[kind] for kind in LOSSES) <= counts.gaps + counts.reboots
 
 
 def test_no_flipped_bit_in_a_frame_goes_unseen():
