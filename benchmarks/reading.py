@@ -34,7 +34,7 @@ def cases(folder):
         frame.to_csv(path, index=False)
         yield title, *csv
 
-    part, full = short[:200_000], full[:1_000_000]
+    part = short[:200_000]
     text = part.to_csv(index=False)
     path.write_text(text.replace(",", ";").replace(".", ","))
     yield "decimal commas, 200k rows", csv[0], partial(pd.read_csv, sep=";", decimal=","), path
@@ -68,7 +68,7 @@ def main():
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for title, name, peer, path in cases(Path(folder)):
-            ours, theirs = best_times(partial(read_record, path), partial(peer, path))
+            ours, theirs = best_times(partial(read_record, path), partial(peer, path), rounds=5)
             rows.append([title, 1e3 * ours, name, 1e3 * theirs, ours / theirs])
     show(["File", "read_record, ms", "Peer", "Peer, ms", "Our time / peer's"], rows)
 

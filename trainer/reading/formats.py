@@ -113,9 +113,9 @@ def _unpacked(file: BinaryIO) -> BinaryIO:
     with packed:
         data = packed.read(min(_TRUSTED_BYTES, limits.MAX_BYTES))
         if packed.read(1):
-            limits.check_bytes(packed.seek(limits.MAX_BYTES + 1))
+            limits.check_bytes(size := packed.seek(limits.MAX_BYTES + 1))
             packed.seek(0)
-            data = packed.read()
+            data = packed.read(size)
     return io.BytesIO(data)
 
 

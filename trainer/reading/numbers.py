@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -102,10 +103,8 @@ def _from_objects(cells: Cells, label: str, decimal: str | None) -> Numbers:
     import pandas as pd
 
     mark = decimal_mark(_texts(cells[:: len(cells) // 200 | 1])) or decimal
-    # pandas picks out the plain cells, and Python rounds them. The rest are parsed one by one.
-    plain = np.zeros(len(cells), dtype=bool)
-    if mark != ",":
-        plain = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().to_numpy()
+    values = np.full(len(cells), np.nan) if mark == "," else _plain_values(cells)
+    plain = ~np.isnan(values)
     codes, distinct = pd.factorize(cells[~plain])
     if not (mark := mark or decimal_mark(_texts(distinct))):
         refuse_ambiguous((text for text in _texts(distinct) if "," in text), f"column {label}")
@@ -115,11 +114,20 @@ def _from_objects(cells: Cells, label: str, decimal: str | None) -> Numbers:
     units[""] += int(plain.sum())
     usual = units.most_common(1)[0][0]
     found = [value if unit in ("", usual) else None for value, unit in parsed]
-    values = np.empty(len(cells))
-    values[plain] = cells[plain].astype(np.float64)
     values[~plain] = np.array([*found, None], dtype=np.float64)[codes]  # -1 is an empty cell
     unreadable = np.array([*(value is None for value in found), False])[codes]
     return Numbers(values, usual, tuple(map(str, cells[~plain][unreadable])))
+
+
+def _plain_values(cells: Cells) -> Floats:
+    """The cells that need no parsing of ours: pandas picks them out, and Python rounds them."""
+    import pandas as pd
+
+    plain = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().to_numpy()
+    values = np.full(len(cells), np.nan)
+    with suppress(ValueError):  # pandas takes a few forms that Python does not
+        values[plain] = cells[plain].astype(np.float64)
+    return values
 
 
 def _texts(cells: Iterable[object]) -> list[str]:

@@ -16,7 +16,7 @@ from scipy.io import savemat
 
 from rbfedge.runtime import RbfEdgeError
 from rbfedge.trainer import read_record
-from rbfedge.trainer.reading import limits
+from rbfedge.trainer.reading import formats, limits
 
 from .logs import ROWS, U, Y, assert_exact, text
 
@@ -143,6 +143,12 @@ def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, make):
     monkeypatch.setattr(limits, "MAX_BYTES", 1 << 20)
     with pytest.raises(RbfEdgeError, match="over 1 MiB"):
         read(make())
+
+
+@pytest.mark.parametrize("form", ["gzip", "zip"])
+def test_a_packed_file_that_had_to_be_measured_is_read_whole(read, monkeypatch, form):
+    monkeypatch.setattr(formats, "_TRUSTED_BYTES", 100)
+    assert_exact(read(FORMS[form][0]()))
 
 
 @pytest.mark.parametrize("form", ["gzip", "npz", "parquet", "xlsx"])

@@ -192,6 +192,11 @@ def test_switches_are_ones_and_zeros(read):
     np.testing.assert_array_equal(np.hstack([record.u, record.y]).T, [U > 0, U > 1])
 
 
+def test_a_broken_exponent_among_text_is_missing(read):
+    rows = lines("{u},{y}")
+    assert_runs(read(["u,y", *rows[:50], "ERR,1", "1.5E 00,1", *rows[52:]]), (0, 50), (52, ROWS))
+
+
 def test_an_ambiguous_comma_is_asked_about(read):
     rows = ["u\ty", *(f"{k % 3}\t1,{k + 100}" for k in range(30))]
     with pytest.raises(RbfEdgeError, match=r"'1,100'.*--decimal"):
