@@ -12,7 +12,7 @@
 #define RBF_KERNEL_SIZES(X)
 #define RBF_KERNEL_TABLES(X) X(rbf_real, centres) X(rbf_real, sharpness) X(rbf_real, weights)
 #define RBF_KERNEL_ARRAYS(X) \
-    X(work.distances, UNITS) X(work.direction, REGRESSORS) X(covariance, COVARIANCE)
+    X(work.distances, UNITS) X(work.direction, REGRESSORS) X(covariance, COVARIANCE) X(kept, LEARNT)
 #define RBF_LACKS_NARROW 1
 #endif
 
@@ -22,7 +22,7 @@
     X(UNITS) X(ONE_WIDTH) X(LINEAR) X(TERMS) X(FACTORS) X(START) X(START_STRIDE)               \
     X(INTEGRATORS) X(LIMITED) X(LEARNT) X(LEARNT_TAPS) X(REGRESSORS) X(EXCITERS) X(GAINS)      \
     X(FIRST_GAIN) X(SHIFTS) X(FIRST_SHIFT) X(STRETCHING) X(FIRST_STRETCH) X(TWINS)             \
-    X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE) RBF_KERNEL_SIZES(X)
+    X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE) X(PLACES) RBF_KERNEL_SIZES(X)
 
 #define RBF_TABLES(X)                                                                          \
     X(rbf_index, heads) X(rbf_index, sources) X(rbf_index, tap_inputs) X(rbf_index, subset)    \
@@ -40,7 +40,7 @@
     X(work.factors, FACTORS) X(work.psi, REGRESSORS) X(work.steps, OUTPUTS)                    \
     X(work.trained, TWIN_ROWS) X(work.gains, GAINS)                                            \
     X(recent_error, OUTPUTS) X(trained_error, OUTPUTS)                                         \
-    X(learnt, LEARNT) X(adapted_error, OUTPUTS) X(usual, EXCITERS) X(twins, TWIN_MEMORY)       \
+    X(learnt, LEARNT) X(adapted_error, OUTPUTS) X(places, PLACES)  X(twins, TWIN_MEMORY)       \
     RBF_KERNEL_ARRAYS(X)
 
 typedef int32_t rbf_index;

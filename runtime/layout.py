@@ -185,6 +185,7 @@ def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> 
             "LEARNT_TAPS": len(places) - model.units - 1,
             "REGRESSORS": regressors,
             "EXCITERS": len(model.inputs) or n_y,
+            "PLACES": 2 * (len(model.inputs) or n_y),
             "GAINS": gains,
             "FIRST_GAIN": n_y * regressors,
             "SHIFTS": shifts,

@@ -2,14 +2,15 @@
  * model has stopped fitting, and it is undone if it does harm. */
 
 #if RBF_HAS(LEARNT)
-#define RBF_AT_REST RBF_REAL(0.12) /* inputs that stray less, in deviations, teach nothing */
-#define RBF_WORSE RBF_REAL(1.1)    /* an error this many times the trained model's rolls back */
+#define RBF_TRAVEL RBF_REAL(0.3) /* an input has moved when it has gone this many deviations */
+#define RBF_AT_REST 128u         /* samples without a move, after which nothing is learnt */
+#define RBF_SETTLED 60000u       /* and after which nothing is left to fade */
 
 /* Back to the model as trained. */
 RBF_RARE void rbf_forget(rbf_state *s)
 {
     for (int k = 0; k < RBF(LEARNT); k++)
-        s->learnt[k] = 0;
+        s->learnt[k] = s->kept[k] = 0;
     for (int r = 0; r < RBF(OUTPUTS); r++)
         s->adapted_error[r] = s->trained_error[r];
 #if RBF_HAS(COVARIANCE)
@@ -23,34 +24,55 @@ RBF_RARE void rbf_forget(rbf_state *s)
 #endif
 }
 
-/* From 0 for a plant at rest to 1 when its inputs move. A time series has its outputs instead.
- * Samples from one operating point would bend the whole model to fit that point. */
-RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
+/* Whether an input has left the place where it last stood. A time series has its outputs instead.
+ * Each is smoothed and its slope limited, so that neither noise nor a glitch counts as a move. */
+RBF_INLINE int rbf_has_moved(rbf_state *s, int first)
 {
-    const rbf_real trust = rbf_trust(s);
-    rbf_real stray = 0;
+    int moved = 0;
     for (int i = 0; i < RBF(EXCITERS); i++) {
-        const rbf_real x = rbf_clamp(s->track.lags[rbf_head(s, i)], RBF_REAL(8));
-        s->usual[i] = first ? x : rbf_follow(s->usual[i], x, RBF_FAST);
-        stray = rbf_max(stray, rbf_abs(x - s->usual[i]));
+        rbf_real *const smooth = s->places + 2 * i, *const anchor = smooth + 1;
+        const rbf_real x = s->track.lags[rbf_head(s, i)];
+        if (first)
+            *smooth = *anchor = x;
+        *smooth += rbf_clamp((x - *smooth) / 4, RBF_REAL(1. / 8));
+        if (rbf_abs(*smooth - *anchor) > RBF_TRAVEL) {
+            *anchor = *smooth;
+            moved = 1;
+        }
     }
-    s->activity = rbf_follow(s->activity, rbf_mul(trust, stray), RBF_REAL(1. / 8));
-    return rbf_ramp(s->activity, RBF_AT_REST, 2 * RBF_AT_REST);
+    return moved;
 }
 
-/* Whether the adapting model does worse than the trained one. At rest it must be far worse,
- * because one operating point says little about the others. */
-RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w, rbf_real excitation)
+/* From 1 while the inputs move to 0 at rest. Samples from one operating
+ * point would bend the whole model to fit that point, so a plant at rest teaches nothing, and what
+ * was learnt since the last move is provisional: it fades over thousands of samples at rest. */
+RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
 {
-    const rbf_real weight = rbf_mul(rbf_trust(s), RBF_SLOW);
-    int worse = 0;
-    for (int r = 0; r < RBF(OUTPUTS); r++) {
-        const rbf_real noise = rbf_read(RBF(noise) + r);
-        const rbf_real slack = rbf_mul(RBF_REAL(2.02) - 2 * excitation, noise);
-        s->adapted_error[r] = rbf_follow(s->adapted_error[r], rbf_abs(w->error[r]), weight);
-        worse |= s->adapted_error[r] > rbf_mul(RBF_WORSE, s->trained_error[r]) + slack;
+    if (rbf_has_moved(s, first)) {
+        s->still = 0;
+        for (int k = 0; k < RBF(LEARNT); k++)
+            s->kept[k] = s->learnt[k];
+    } else if (s->still < RBF_SETTLED && ++s->still > RBF_AT_REST && s->learning) {
+        for (int k = 0; k < RBF(LEARNT); k++)
+            s->learnt[k] += (s->kept[k] - s->learnt[k]) / 4096;
     }
-    return worse;
+    if (s->still >= RBF_AT_REST)
+        return 0;
+    return rbf_min((rbf_real)(RBF_AT_REST - s->still) * RBF_REAL(1. / 64), RBF_REAL(1));
+}
+
+/* Whether the adapting model's error is an eighth above the trained one's. At rest it must be far
+ * worse, because one operating point says little about the others. */
+RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w, rbf_real weight)
+{
+    rbf_real excess = 0;
+    for (int r = 0; r < RBF(OUTPUTS); r++) {
+        const rbf_real noise = rbf_read(RBF(noise) + r), trained = s->trained_error[r];
+        s->adapted_error[r] = rbf_follow(s->adapted_error[r], rbf_abs(w->error[r]), weight);
+        excess += s->adapted_error[r] - trained - trained / 8;
+        excess -= s->still < RBF_AT_REST ? 0 : 2 * noise;
+    }
+    return excess > 0;
 }
 
 /* One step on all that learns, with this weight from 0 to 1. */
@@ -95,7 +117,7 @@ RBF_INLINE int rbf_learn(rbf_state *s, rbf_work *w, int first)
     for (int r = 0; !RBF(TWINS) && r < RBF(OUTPUTS); r++) /* both models share the units */
         w->trained[r] = w->error[r] + w->steps[r];
     status = rbf_watch_drift(s, w->trained);
-    if (rbf_does_harm(s, w, excitation) && s->learning) {
+    if (rbf_does_harm(s, w, rbf_mul(rbf_trust(s), RBF_SLOW)) && s->learning) {
         rbf_forget(s);
         s->rollbacks++;
     } else if (weight > 0 && s->learning) {

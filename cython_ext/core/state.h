@@ -70,9 +70,10 @@ typedef struct {
     /* Changes from the trained model; zero is the model as trained. In order: weights on psi for
      * each output, a gain and an offset for each input, shifts of centres, stretches of widths. */
     RBF_ARRAY(rbf_real, learnt, RBF(LEARNT));
+    RBF_ARRAY(rbf_real, kept, RBF(LEARNT));           /* as they were when an input last moved */
     RBF_ARRAY(rbf_real, adapted_error, RBF(OUTPUTS)); /* like trained_error, with the changes */
-    RBF_ARRAY(rbf_real, usual, RBF(EXCITERS));        /* moving mean of each input */
-    rbf_real activity;                                /* how far the inputs stray from it */
+    RBF_ARRAY(rbf_real, places, RBF(PLACES)); /* each input smoothed, and where it last stood */
+    unsigned still;                           /* samples since an input last moved */
     unsigned rollbacks;
     int learning; /* set it to 0 to keep what was learnt and learn no more */
 #endif

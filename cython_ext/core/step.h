@@ -24,7 +24,7 @@ RBF_PUBLIC void rbf_init(rbf_state *s)
 #endif
 #if RBF_HAS(LEARNT)
     rbf_forget(s);
-    s->activity = 0;
+    s->still = RBF_SETTLED;
     s->rollbacks = 0;
     s->learning = 1;
 #endif
