@@ -61,17 +61,20 @@ cdef class Clock:
             if not 0 < step <= 1.5 * period:
                 return REBOOT_MARK
         self.learn(step)
-        if isnan(period) or self.too_coarse(step, time, period):
+        if isnan(period) or self.too_coarse(step, time):
             return mark
         return 0 if period / 2 < step <= 1.5 * period else mark or GAP_MARK
 
-    cdef bint too_coarse(self, double step, double time, double period) noexcept:
+    cdef bint too_coarse(self, double step, double time) noexcept:
         """Whether the clock ticks too slowly for this step to show a loss or to rule one out."""
-        if time != floor(time):
-            return period == 0
-        if self.expected < 2 and self.expected != 1:
+        cdef int zeros = 0, count = <int>min(self.steps, MEMORY)
+        if self.expected < 2 and self.expected != 1 and time == floor(time):
             return step <= ceil(self.expected)
-        return period == 0 and step <= 1
+        while zeros < count and self.ordered[zeros] == 0:
+            zeros += 1
+        if self.confirmed or 3 * zeros < count:
+            return False
+        return zeros == count or step <= 1.5 * self.ordered[zeros]  # one tick at most
 
     cdef void learn(self, double step) noexcept:
         cdef double* ordered = self.ordered

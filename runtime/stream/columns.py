@@ -2,14 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import RbfEdgeError
 from ..names import is_time, name_key
 from .layout import Layout
 
-__all__ = ["Choice", "Request", "choose"]
+__all__ = ["Choice", "Request", "choose", "guesses"]
 
 _GENERIC = re.compile(r"[uy]\d*")
 _COUNTING_ROWS = 3  # that must climb evenly before a bare column is taken for the time
@@ -66,6 +66,18 @@ def choose(layout: Layout, request: Request) -> Choice:
     labels = names or tuple("time" if i in time else name for i, name in enumerate(numbered))
     chosen = (*(labels[i] for i in time), *(request.wanted or (labels[i] for i in found)))
     return Choice((*time, *found), chosen, bool(time), named)
+
+
+def guesses(layout: Layout, choice: Choice, request: Request, mid_sample: bool) -> Iterator[str]:
+    """What had to be assumed about the columns, for the user to check."""
+    if not choice.named and request.wanted:
+        yield f"no column has the model's names: reading {', '.join(choice.names)} in that order"
+    if not choice.timed and request.time is None:
+        for name in filter(is_time, set(layout.names[:1]) - set(choice.names)):
+            yield f"cannot read {name} as a time, so gaps in it will go unseen"
+    if layout.spread and (mid_sample or min(choice.fields) != choice.fields[0]):
+        opener = layout.names[choice.fields[0] if mid_sample else min(choice.fields)]
+        yield f"a sample takes several lines, and {opener} is taken to be its first"
 
 
 def _find(name: str, names: Sequence[str]) -> int | None:

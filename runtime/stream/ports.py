@@ -20,7 +20,7 @@ __all__ = ["BAUD", "Port", "open_source"]
 
 BAUD = 115200
 QUIET = 0.03  # seconds; a sample that is on its way shows within this, even through an FTDI chip
-HALF_FULL = 2048  # bytes in a terminal's buffer
+PIECE = 4096  # bytes that a terminal hands over at a time
 _PSEUDO_TERMINAL = re.compile(r"/dev/(pts/|ttys)\d+")
 
 
@@ -106,6 +106,7 @@ class Port(Source):
 
     def close(self) -> None:
         port, self._port, self._fd, self._unsent = self._port, None, None, b""
+        self.connected = False
         if port is not None:
             with contextlib.suppress(OSError):
                 port.close()
@@ -124,7 +125,7 @@ class Port(Source):
             port.set_low_latency_mode(True)  # stops a USB adapter from batching for 16 ms
         with contextlib.suppress(io.UnsupportedOperation):
             self._fd = port.fileno() if os.name == "posix" else None
-        self._port = port
+        self._port, self.connected = port, True
 
     def _is_talking(self) -> bool:
         time.sleep(QUIET)
@@ -150,18 +151,18 @@ def _read_descriptor(fd: int) -> bytes:
     if not select.select([fd], [], [], TICK)[0]:
         return b""
     try:
-        data = os.read(fd, CHUNK)
+        data = os.read(fd, PIECE)
     except BlockingIOError:
         return b""
     if not data:
         raise ConnectionResetError
-    return data if len(data) < HALF_FULL else _read_on(fd, data)
+    return data if len(data) < PIECE // 2 else _read_on(fd, data)
 
 
 def _read_on(fd: int, first: bytes) -> bytes:
-    """A terminal hands over 4 kB at a time. If about that much was waiting, more is."""
+    """A large piece was waiting, so more probably is."""
     parts = [first]
     with contextlib.suppress(OSError):
-        while len(parts[-1]) >= HALF_FULL and len(parts) < CHUNK // HALF_FULL // 2:
-            parts.append(os.read(fd, 2 * HALF_FULL))
+        while len(parts[-1]) >= PIECE // 2 and len(parts) < CHUNK // PIECE:
+            parts.append(os.read(fd, PIECE))
     return b"".join(parts)

@@ -16,7 +16,7 @@ __all__ = ["Prose", "is_readable", "tells_of_boot"]
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.\d]* -?> |\[[-\d:. ]+\] ?)")
 _BOOT = re.compile(rb"(?i)^ets |^rst:|\b(re)?boot|\breset\b|\brestart")
-_COMMENT = re.compile(rb"(#|%|//)( |[A-Za-z]+ |$)|[-=*_#]{5,}[A-Za-z \-=*_#]*$")
+_COMMENT = re.compile(rb"(#|%|//)( |[A-Za-z]+ |$)|[-=*_#]{5,}+[A-Za-z \-=*_#]*$")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}([.'\s]\d{3})+(,\d+)?")
 _SENTENCE = re.compile(r"""(?=.*[^\W\d]{2})[\[(<]?[^\W\d][\w\s.,:;!?'"()\[\]<>/=%+°-]*""")
 

@@ -25,6 +25,7 @@ class Source(ABC):
     name: str
     live = False
     mid_sample = False
+    connected = True
 
     @abstractmethod
     def read(self) -> bytes:

@@ -7,14 +7,13 @@ from rbfedge.cython_ext.clock import GAP, REBOOT
 from rbfedge.cython_ext.lines import MAX_LINE, LineScanner
 
 from ..errors import RbfEdgeError
-from ..names import is_time
-from .columns import Choice, Request, choose
+from .columns import Choice, Request, choose, guesses
 from .layout import LABELLED, Layout, discover, header_of
 from .prose import Prose, is_readable, tells_of_boot
 
 __all__ = ["TextReader"]
 
-FIRST_LOOK = 32  # lines; then the reader looks again each time that their number doubles
+FIRST_LOOK = 128  # lines; then the reader looks again each time that their number doubles
 WINDOW = 512  # lines that are kept while the layout is unknown
 SURE = 3  # samples that settle a layout which no name confirms
 HOPELESS = 20  # samples without the wanted columns, after which a live source is given up
@@ -39,7 +38,7 @@ class TextReader:
         self._request, self._live, self._notify = request, live, notify
         self._layout: Layout | None = None
         self._prose: Prose | None = None
-        self._header: tuple[str, ...] = ()
+        self._header = () if request.columns else request.wanted  # the names that mark one
         self._window: list[bytes] = []
         self._fields: tuple[int, ...] = ()
         self._skip = 0
@@ -55,9 +54,7 @@ class TextReader:
         """The link broke, so the lines on both sides of the break may be cut."""
         self.damaged += bool(self.scanner.cut())
         self.scanner.mark(GAP)
-        if self._layout is None:
-            self._discard(len(self._window))
-        elif self._layout.separator != LABELLED:
+        if self._layout is None or self._layout.separator != LABELLED:
             self.scanner.configure(b",", (), ())
             self._other_line = self._after_break
 
@@ -88,8 +85,12 @@ class TextReader:
             self._discard(WINDOW // 2)
 
     def _after_break(self, line: bytes) -> None:
-        self._configure()
-        self._judge(line)
+        if self._layout:
+            self._configure()
+            self._judge(line)
+        else:  # a line that can be no sample keeps the break in its place
+            self._other_line = self._collect
+            self._collect(line if header_of(line, self._header) else b"\0" + line)
 
     def _judge(self, line: bytes) -> None:
         assert self._prose is not None
@@ -126,11 +127,13 @@ class TextReader:
     def _settle(self, final: bool = False) -> None:
         """Adopt a layout if the lines in the window show one, and read them by it."""
         request = self._request
-        names = self._header or (() if request.columns else request.wanted)
-        layout = discover(self._window, names, self._skip)
+        layout = discover(self._window, self._header, self._skip)
         self.promising, self.objection = False, None
         if layout is None:
             return
+        unreadable = sum(not is_readable(line) for line in self._window[layout.start :])
+        if unreadable > len(layout.rows):
+            return  # noise makes a number now and then
         evidence = math.inf if final else len(layout.rows)
         if self.choice and not request.wanted:  # after a new header, keep the same columns
             request = request._replace(wanted=self.choice.names[self.choice.timed :])
@@ -144,7 +147,7 @@ class TextReader:
         if evidence >= SURE or self._is_evident(layout, choice):
             self._adopt(layout, choice)
         else:
-            self.promising = all(map(is_readable, self._window[layout.start :]))
+            self.promising = not unreadable
 
     def _is_evident(self, layout: Layout, choice: Choice) -> bool:
         """Whether one sample is enough: it holds what the model reads, and no more is to come."""
@@ -160,19 +163,13 @@ class TextReader:
     def _adopt(self, layout: Layout, choice: Choice) -> None:
         if self.choice and choice.timed != self.choice.timed:
             raise RbfEdgeError("the time column came or went with a new header; start again")
-        if not choice.named and self._request.wanted:
-            self._notify(
-                f"no column has the model's names: reading {', '.join(choice.names)} in that order"
-            )
-        if not choice.timed and self._request.time is None:
-            for name in filter(is_time, set(layout.names[:1]) - set(choice.names)):
-                self._notify(f"cannot read {name} as a time, so gaps in it will go unseen")
-        headed = layout.separator != LABELLED and choice.named and layout.labels
-        self._header = (
-            tuple(layout.names[i] for i in choice.fields[choice.timed :]) if headed else ()
-        )
-        self._layout, self.choice = layout, self.choice or choice
-        self._fields = choice.fields
+        for guess in guesses(layout, choice, self._request, self.mid_sample):
+            self._notify(guess)
+        if layout.separator == LABELLED:
+            self._header = ()
+        elif choice.named and layout.labels:
+            self._header = tuple(layout.names[i] for i in choice.fields[choice.timed :])
+        self._layout, self._fields, self.choice = layout, choice.fields, self.choice or choice
         self._prose = Prose(layout, choice.fields)
         self._configure()
         self._discard(layout.start)

@@ -14,6 +14,7 @@ __all__ = ["Watch"]
 
 PATIENCE = 3.0  # seconds without a sample; an Arduino takes two to boot
 RATE_TOLERANCE = 0.1
+LONGEST_PREAMBLE = 20_000  # lines of a file before its first sample
 _TICKS = (1.0, 1e-3, 1e-6)  # what a time column that names no unit may count in
 
 
@@ -44,7 +45,7 @@ class Watch:
         """Take note of a read, which brought `data` and completed `samples`."""
         now = time.monotonic()
         if samples:
-            self._spacing = now - self._sample_at if self._first else 0.0
+            self._spacing = now - self._sample_at if self._decoder.samples > samples else 0.0
             self._sample_at, self._unused = now, b""
             self._first = self._first or (now, self._decoder.samples)
             self._said.discard("stall")
@@ -57,7 +58,11 @@ class Watch:
 
     def check_timing(self) -> None:
         """Compare the rate with the model's, and the breaks with the samples."""
-        found, counts = self._measured_period(), self._decoder.counts
+        choice, counts = self._decoder.choice, self._decoder.counts
+        if self._period and choice and choice.timed and not is_count(choice.names[0]):
+            found = self._period_by_clock(self._period)
+        else:
+            found = self._period_by_arrival()
         if found and self._period and abs(found / self._period - 1) > RATE_TOLERANCE:
             self._say(
                 "rate",
@@ -66,26 +71,26 @@ class Watch:
             )
         if counts.samples >= 50 and 4 * (counts.gaps + counts.reboots) > counts.samples:
             cure = "check the link, and start the board's messages with #"
-            if self._decoder.clock and self._decoder.choice:
-                cure = f"if {self._decoder.choice.names[0]} is not the time, give --time none"
+            if choice and choice.timed:
+                cure = f"if {choice.names[0]} is not the time, give --time none"
             self._say("breaks", f"over a quarter of the samples follow a break; {cure}")
 
     def diagnosis(self) -> str:
         """Why no sample has come, and what to do about it."""
         name, live = self._source.name, self._source.live
         lines = self._unused.splitlines()[1:] or self._unused.splitlines()
-        if self._decoder.text.objection:
-            return str(self._decoder.text.objection)
-        if not self._unused:
-            return (
-                f"{name} is silent; check that the board runs and prints"
-                if live
-                else f"{name} is empty"
-            )
         if 2 * sum(len(line) for line in lines if not is_readable(line)) > len(self._unused):
             if not live:
                 return f"{name} is neither text nor frames; save it as CSV"
             return f"{name} sends noise, as at a wrong baud rate; give the board's rate with --baud"
+        if self._decoder.text.objection:
+            return str(self._decoder.text.objection)
+        if live and not self._source.connected:
+            return f"{name} is gone; check the cable and the board's power"
+        if live and not self._unused:
+            return f"{name} is silent; check that the board runs and prints"
+        if not self._unused:
+            return f"{name} is empty"
         line = self._decoder.text.last_refused or self._unused
         return (
             f"no line from {name} is a sample, such as {line[:60].decode(errors='replace')!r}; "
@@ -94,33 +99,33 @@ class Watch:
 
     def _check_stall(self, waited: float) -> None:
         if waited > self._timeout:
-            raise RbfEdgeError(f"no sample for {waited:.0f} s: {self.diagnosis()}")
-        usual = max(self._period or 0.0, self._spacing) if self._first else 0.0
-        if self._decoder.text.promising:  # a slow board takes a while to show its layout
+            raise RbfEdgeError(f"no sample for {waited:.3g} s: {self.diagnosis()}")
+        if not self._source.live:
+            if not self._decoder.samples and self._decoder.counts.lines > LONGEST_PREAMBLE:
+                raise RbfEdgeError(self.diagnosis())
             return
-        if self._source.live and waited > max(PATIENCE, 3 * usual):
+        usual = max(self._period or 0.0, self._spacing) if self._decoder.samples else 0.0
+        # A slow board takes a while to show its layout.
+        if waited > max(PATIENCE, 3 * usual) and not self._decoder.text.promising:
             self._say("stall", f"no sample for {waited:.0f} s: {self.diagnosis()}")
+            self._first = None  # a stall is no part of the rate
 
-    def _measured_period(self) -> float | None:
-        clock, choice, expected = self._decoder.clock, self._decoder.choice, self._period
-        if clock and choice and expected and not is_count(choice.names[0]):
-            tick = seconds_per_tick(choice.names[0])
-            if clock.steps < 8 or not clock.period > 0:
-                return None
-            tick = tick or min(
-                _TICKS, key=lambda unit: abs(math.log(clock.period * unit / expected))
-            )
-            # A clock of whole ticks shows 2.5 of them as 2 or as 3.
-            rounded = clock.period.is_integer() and abs(clock.period - expected / tick) < 0.99
-            return expected if rounded and tick < 1 else clock.period * tick
-        if self._source.live and self._first:  # arrival times are rough, so take a long mean
-            seconds, samples = (
-                self._sample_at - self._first[0],
-                self._decoder.samples - self._first[1],
-            )
-            if seconds >= PATIENCE and samples >= 20:
-                return seconds / samples
-        return None
+    def _period_by_clock(self, expected: float) -> float | None:
+        clock, choice = self._decoder.clock, self._decoder.choice
+        if not (clock and choice and clock.steps >= 8 and clock.period > 0):
+            return None
+        likeliest = min(_TICKS, key=lambda unit: abs(math.log(clock.period * unit / expected)))
+        tick = seconds_per_tick(choice.names[0]) or likeliest
+        # A clock of whole milliseconds shows 2.5 of them as 2 or as 3.
+        rounded = clock.period.is_integer() and abs(clock.period - expected / tick) < 0.99
+        return expected if rounded and tick < 1 else clock.period * tick
+
+    def _period_by_arrival(self) -> float | None:
+        """Arrival times are rough, so this is a long mean."""
+        if not (self._source.live and self._first):
+            return None
+        seconds, samples = self._sample_at - self._first[0], self._decoder.samples - self._first[1]
+        return seconds / samples if seconds >= PATIENCE and samples >= 20 else None
 
     def _say(self, topic: str, text: str) -> None:
         if topic not in self._said:

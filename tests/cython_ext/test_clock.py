@@ -38,6 +38,13 @@ def test_a_clock_that_is_coarser_than_the_samples_keeps_the_doubt(period):
     assert marked(np.floor(np.arange(200) * period), period, given=[50]) == {50: GAP}
 
 
+@pytest.mark.parametrize("per_tick", [2, 10])
+def test_times_that_repeat_all_along_show_only_long_gaps(per_tick):
+    times = np.arange(200) // per_tick * 60.0
+    times[100:] += 600
+    assert marked(times) == {100: GAP}
+
+
 def test_losing_every_other_sample_is_no_new_rate():
     times = [*range(0, 200, 10), *range(210, 1000, 20)]
     assert marked(times, 10) == dict.fromkeys(range(20, len(times)), GAP)

@@ -91,6 +91,18 @@ def test_after_a_lost_link_neither_half_line_is_a_sample():
     assert (values.tolist(), marks.tolist()) == ([[7, 8]], [GAP])
 
 
+def test_a_header_outlasts_a_lost_link_and_overrules_positions():
+    decoder = Decoder(Request(("u", "y")), live=True)
+    assert decoder.feed(b"0\n1,2\ny,u\n")[0].tolist() == [[1, 2]]
+    decoder.interrupt()
+    assert decoder.feed(b"5,6\n8,7\n")[0].tolist() == [[7, 8]]
+
+
+def test_noise_shows_no_layout():
+    noise = np.random.default_rng(0).choice(list(b"\xf8\x80\xe0x5\n"), 5000).astype(np.uint8)
+    assert not len(Decoder(live=True).feed(noise.tobytes())[1])
+
+
 def test_a_new_header_may_reorder_the_columns():
     values, marks, _ = decode(b"u,y\n1,2\ny,u\n4,3\n", size=1)
     assert (values.tolist(), marks.tolist()) == ([[1, 2], [3, 4]], [0, REBOOT])
