@@ -220,7 +220,10 @@ def _epoch(
     descent: Descent | NumericalDescent, data: _Data, schedule: _Schedule, rng: np.random.Generator
 ) -> bool:
     """One pass over the data. False if it diverged, or did clearly worse than the mean would."""
-    total, limit = 0.0, DIVERGED * max(float(np.vdot(data.targets, data.targets)), data.targets.size)
+    total, limit = (
+        0.0,
+        DIVERGED * max(float(np.vdot(data.targets, data.targets)), data.targets.size),
+    )
     for taps, targets in data.batches(rng if schedule.shuffle else None):
         total += descent.epoch(taps, targets) * targets.size
         if not total < limit:

@@ -12,7 +12,7 @@ __all__ = ["is_capture", "read_capture"]
 
 _BOARD_LINE = re.compile(
     r"\s*([>{]|\[[^\]]*:\d\d[^\]]*\] |[\d:.]+ -?> "  # Teleplot, JSON, a terminal's time stamp
-    r"|[^\W\d][\w.]*( [^\W\d]\w*)* ?[:=]\s*[-+.\d])"  # a label
+    r"|([\d.]+ )?[^\W\d][\w.]*( [^\W\d]\w*)* ?[:=]\s*[-+.\d])"  # a label, maybe timed
 )
 
 

@@ -83,6 +83,7 @@ TIMED = {
     ),
     "stated rate": "# Sample rate: 4 Hz\n" + CLEAN,
     "lone cell": text("u,y,Ts", "{u},{y},").replace(",\n", ",0.25\n", 1),
+    "labels after a time": text("", "{t} u={u} y={y}"),
     "json lines": text("", '{{"ms":{ms},"u":{u},"y":{y}}}'),
 }
 
