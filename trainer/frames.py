@@ -22,9 +22,11 @@ def read_index(table: Any) -> tuple[NDArray[np.intp], float | None]:
     unbroken = np.zeros(0, dtype=np.intp)
     if not hasattr(table, "iloc") or table.index.dtype.kind not in "iufmM" or len(table) < 3:
         return unbroken, None
-    stamps, timed = table.index.values, table.index.dtype.kind in "mM"
-    steps = np.diff(stamps) / np.timedelta64(1, "s") if timed else np.diff(stamps.astype(float))
-    if timed and table.index.freq is not None and np.ptp(steps):
+    timed = table.index.dtype.kind in "mM"
+    stamps = table.index if timed else table.index.astype(float)
+    changes = stamps[1:] - stamps[:-1]
+    steps = np.asarray(changes / np.timedelta64(1, "s") if timed else changes)
+    if timed and stamps.freq is not None and np.ptp(steps):
         return unbroken, None  # a calendar's steps, such as working days
     if not steps.any():
         return unbroken, None  # single rows, joined, all bear the label 0

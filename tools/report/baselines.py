@@ -101,11 +101,17 @@ def _typical_length(runs: Sequence[Run]) -> int:
 
 
 def _arx_models(model: Model, runs: Sequence[Run], deepest: int) -> Iterator[Model]:
-    """ARX fits of rising order, and one on the model's own lags, which may span a dead time."""
+    """ARX fits of rising order, and one on the model's own lags, which may span a dead time.
+
+    Where the model predicts an output's increment, so do they.
+    """
+    integrating = np.array([output.integrating for output in model.outputs])
+    if integrating.any():
+        runs = [(u[1:], y[1:] - integrating * y[:-1]) for u, y in runs]
     y = np.concatenate([y for _, y in runs])
     outputs = tuple(
-        Output(name, float(column.mean()), float(column.std()) or 1.0)
-        for name, column in zip(model.output_names, y.T, strict=True)
+        Output(o.name, float(column.mean()), float(column.std()) or 1.0, integrating=o.integrating)
+        for o, column in zip(model.outputs, y.T, strict=True)
     )
     first = [0 if 0 in lags else 1 for lags in model.taps.inputs]
     structures = [Taps(model.taps.outputs, model.taps.inputs)] + [
