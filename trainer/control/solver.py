@@ -13,7 +13,8 @@ __all__ = ["find_rests", "parts"]
 Flags = NDArray[np.bool_]
 
 SETTLING_STEPS = (300, 3000)  # a free run picks the basin; the longer is for where that fails
-SOLVER_STEPS = 60
+SOLVER_STEPS = 25
+DAMPINGS = 0.5 ** np.arange(10)
 TOLERANCE = 1e-9  # on the change in one step, on the model's scale
 
 
@@ -84,19 +85,25 @@ def _drift_slope(dynamics: Dynamics, point: Floats) -> Floats:
 
 
 def _newton(dynamics: Dynamics, point: Floats, free: Flags) -> Floats:
-    """Newton's method with step halving. Least squares covers too many unknowns, or too few."""
+    """Damped Newton steps. The pseudo-inverse covers too many unknowns, or too few.
+
+    Progress is judged by the length of the next step (Deuflhard's natural monotonicity test): a
+    slow mode drifts little even far from rest, so the drift itself is a poor guide.
+    """
     scales = _scales(dynamics.model) * free
-    drift, step = _drift(dynamics, point), None
     for _ in range(SOLVER_STEPS):
-        if np.abs(drift).max() < 1e-4 * TOLERANCE:
-            break
-        if step is None:
-            step = scales * np.linalg.lstsq(_drift_slope(dynamics, point) * scales, -drift)[0]
-        tried = _drift(dynamics, point + step)
-        if tried @ tried < drift @ drift:
-            point, drift, step = point + step, tried, None
+        inverse = np.linalg.pinv(_drift_slope(dynamics, point) * scales)
+        step = -inverse @ _drift(dynamics, point)
+        length = np.linalg.norm(step)
+        if length < TOLERANCE:
+            return point + scales * step
+        for damping in DAMPINGS:
+            tried = point + damping * scales * step
+            if np.linalg.norm(inverse @ _drift(dynamics, tried)) < length:
+                break
         else:
-            step = step / 2
+            break
+        point = tried
     return point
 
 
