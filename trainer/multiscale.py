@@ -26,6 +26,7 @@ __all__ = ["error_reduction", "fit_multiscale", "weight_sum"]
 MAX_SEARCH = 50_000_000  # candidates times units
 SELECTION_ROWS = 100_000  # units are chosen on a sample of a longer record; weights use it all
 TYPICAL_WEIGHTS = 100.0  # weights of this length cost as much as a linear model's whole error
+FIRST_RIDGE = (1e-10, 1e-7)  # the cap is for plants of which a linear model explains little
 MAX_WEIGHT_SUM = 500.0  # rounding to 16-bit fixed point then costs about 0.002 std(y)
 FAR_FROM_ZERO = 50.0  # standard deviations; to build such a level, weights would have to be huge
 
@@ -99,7 +100,7 @@ def fit_multiscale(
 
     if ridge is not None:
         return train(max(check_number("ridge", ridge, 0, 1), LEAST_RIDGE))
-    ridge = max(arx(blank, table, rows)[1] / TYPICAL_WEIGHTS**2, 1e-10)
+    ridge = float(np.clip(arx(blank, table, rows)[1] / TYPICAL_WEIGHTS**2, *FIRST_RIDGE))
     while (excess := weight_sum(model := train(ridge)) / MAX_WEIGHT_SUM) > 1:
         ridge *= min(max(10, excess**3), 1000)
     return model
