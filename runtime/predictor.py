@@ -141,6 +141,7 @@ class Predictor(Stepper):
                 raise RbfEdgeError("without learning, run the checkpoint itself as the model")
         if self.rule.adapt != "off":
             self._learnt().match(snapshot)
+            self._bytes("kept")[:] = self._bytes("learnt")
 
     def _learnt(self) -> Learnt:
         return Learnt(self.model, self._layout, LANES, self._bytes("learnt").view(np.float64))

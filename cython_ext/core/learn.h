@@ -33,7 +33,9 @@ RBF_INLINE int rbf_has_moved(rbf_state *s, int first)
         rbf_real *const smooth = s->places + 2 * i, *const anchor = smooth + 1;
         const rbf_real x = s->track.lags[rbf_head(s, i)];
         if (first)
-            *smooth = *anchor = x;
+            *smooth = x;
+        if (first || s->still == RBF_AT_REST / 2) /* it stands here now */
+            *anchor = *smooth;
         *smooth += rbf_clamp((x - *smooth) / 4, RBF_REAL(1. / 8));
         if (rbf_abs(*smooth - *anchor) > RBF_TRAVEL) {
             *anchor = *smooth;
@@ -63,34 +65,38 @@ RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
 
 /* Whether the adapting model's error is an eighth above the trained one's. At rest it must be far
  * worse, because one operating point says little about the others. */
-RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w, rbf_real weight)
+RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w)
 {
     rbf_real excess = 0;
     for (int r = 0; r < RBF(OUTPUTS); r++) {
         const rbf_real noise = rbf_read(RBF(noise) + r), trained = s->trained_error[r];
-        s->adapted_error[r] = rbf_follow(s->adapted_error[r], rbf_abs(w->error[r]), weight);
+        s->adapted_error[r] = rbf_follow(s, s->adapted_error[r], w->error[r]);
         excess += s->adapted_error[r] - trained - trained / 8;
         excess -= s->still < RBF_AT_REST ? 0 : 2 * noise;
     }
     return excess > 0;
 }
 
-/* One step on all that learns, with this weight from 0 to 1. */
+/* How much output r needs learning: in full when the trained model's error is 2.25 times what it
+ * was in training, and a 64th of that while it is under 1.25 times. */
+RBF_INLINE rbf_real rbf_need(const rbf_state *s, int r)
+{
+    const rbf_real noise = rbf_read(RBF(noise) + r), low = noise + noise / 4;
+    return rbf_max(rbf_ramp(s->trained_error[r], low, low + noise), RBF_REAL(1. / 64));
+}
+
+/* One step on all that learns, with this weight from 0 to 1. Weights and units also leak towards
+ * the trained ones, which keeps them bounded. */
 RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
 {
-    const rbf_real keep = RBF_REAL(1) - rbf_mul(weight, rbf_read(RBF(rates) + RBF_LEAK));
+    const rbf_real keep = RBF_REAL(1) - weight / 2048;
     const rbf_real *direction = w->psi;
     rbf_real rate;
-    for (int r = 0; r < RBF(OUTPUTS); r++) {
-        const rbf_real noise = rbf_read(RBF(noise) + r);
-        const rbf_real misfit = rbf_ramp(s->trained_error[r], rbf_mul(rbf_read(RBF(rates) + RBF_MISFIT), noise),
-                                         rbf_mul(rbf_read(RBF(rates) + RBF_FULL), noise));
-        const rbf_real need = rbf_max(misfit, rbf_read(RBF(rates) + RBF_IDLE));
-        w->steps[r] = rbf_mul(rbf_mul(weight, need), rbf_clamp(w->error[r], RBF_REAL(4)));
-    }
+    for (int r = 0; r < RBF(OUTPUTS); r++)
+        w->steps[r] = rbf_mul(rbf_mul(weight, rbf_need(s, r)), rbf_clamp(w->error[r], RBF_REAL(4)));
 #if RBF_HAS(GAINS)
     if (RBF(GAINS))
-        rbf_update_gains(s, w, RBF_REAL(1));
+        rbf_update_gains(s, w);
 #endif
 #if RBF_HAS(SHIFTS)
     if (RBF(SHIFTS))
@@ -111,13 +117,12 @@ RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
 /* Learns from the sample that has just moved into the lags. Returns the drift status. */
 RBF_INLINE int rbf_learn(rbf_state *s, rbf_work *w, int first)
 {
-    const rbf_real excitation = rbf_excitation(s, first);
-    const rbf_real weight = rbf_mul(rbf_trust(s), excitation);
+    const rbf_real weight = rbf_mul(rbf_trust(s), rbf_excitation(s, first));
     int status;
     for (int r = 0; !RBF(TWINS) && r < RBF(OUTPUTS); r++) /* both models share the units */
         w->trained[r] = w->error[r] + w->steps[r];
     status = rbf_watch_drift(s, w->trained);
-    if (rbf_does_harm(s, w, rbf_mul(rbf_trust(s), RBF_SLOW)) && s->learning) {
+    if (rbf_does_harm(s, w) && s->learning) {
         rbf_forget(s);
         s->rollbacks++;
     } else if (weight > 0 && s->learning) {

@@ -8,7 +8,7 @@
 #define RBF_DRIFT 16       /* the model as trained no longer fits the plant */
 
 /* Places in the table of rates. */
-enum { RBF_RECOVERY, RBF_WEIGHT_RATE, RBF_GAIN_RATE, RBF_UNIT_RATE, RBF_LEAK, RBF_FORGETTING, RBF_MISFIT, RBF_FULL, RBF_IDLE };
+enum { RBF_RECOVERY, RBF_WEIGHT_RATE, RBF_GAIN_RATE, RBF_UNIT_RATE };
 
 /* All that a forecast starts from. */
 typedef struct {

@@ -69,7 +69,7 @@ RBF_INLINE rbf_real rbf_update_covariance(rbf_state *s, rbf_work *w, rbf_real we
         RBF_LANE(left + j) = RBF_LANE(direction + j) * (weight / divisor);
         RBF_LANE(right + j) = RBF_LANE(direction + j);
     }
-    *owed += weight * rbf_read(RBF(rates) + RBF_FORGETTING);
+    *owed += weight / 1024;
     if (*owed > RBF_REAL(1. / 64)) {
         for (int at = 0; at < size * width; at += RBF_LANES)
             RBF_LANE(s->covariance + at) +=
@@ -91,7 +91,7 @@ RBF_INLINE rbf_real rbf_answer(const rbf_state *s, const rbf_work *w, int r, int
 }
 
 /* A normalised gradient step on the gains and offsets; steps[r] is output r's weighted error. */
-RBF_INLINE void rbf_update_gains(rbf_state *s, rbf_work *w, rbf_real keep)
+RBF_INLINE void rbf_update_gains(rbf_state *s, rbf_work *w)
 {
     const rbf_real rate = rbf_read(RBF(rates) + RBF_GAIN_RATE);
     rbf_real divisor = RBF_REAL(1);
@@ -109,8 +109,8 @@ RBF_INLINE void rbf_update_gains(rbf_state *s, rbf_work *w, rbf_real keep)
         /* A gain stays between 1/4 and 4, and an offset within 8 deviations of the input. */
         const rbf_real low = i % 2 ? RBF_REAL(-8) : RBF_REAL(-0.75);
         const rbf_real high = i % 2 ? RBF_REAL(8) : RBF_REAL(3);
-        const rbf_real free = rbf_mul(keep, *gain) + rbf_div(w->gains[i], divisor);
-        const rbf_real next = rbf_max(rbf_min(free, high), low);
+        const rbf_real wanted = *gain + rbf_div(w->gains[i], divisor);
+        const rbf_real next = rbf_max(rbf_min(wanted, high), low);
 #if RBF_HAS(TWIN_MEMORY)
         /* The memory becomes what it would be had the gain always been this. Otherwise a slow
          * state shows the change late, and the gain overshoots. */
