@@ -5,6 +5,7 @@ typedef double rbf_real;  /* a scaled signal or a parameter */
 typedef double rbf_value; /* a signal on the user's scale */
 
 #define RBF_FAR 1e30 /* scaled signals stop here, so that nothing made from them overflows */
+#define RBF_TINY RBF_INLINE
 #define RBF_RARE RBF_INLINE
 #define RBF_UNROLL
 #define RBF_LANE(place) (*(rbf_lane *)(place))

@@ -16,6 +16,7 @@
 #define rbf_sum(x) (x)
 
 #ifdef RBF_FIXED
+#include "core/products.h"
 #include "core/fixed.h"
 #include "core/order.h"
 #include "core/saturating.h"

@@ -7,7 +7,7 @@
 #endif
 
 /* Whether *x is neither NaN nor infinite. Under -ffast-math a comparison would not tell. */
-RBF_INLINE int rbf_finite(const float *x)
+RBF_TINY int rbf_finite(const float *x)
 {
     uint32_t bits;
     RBF_COPY(&bits, x, sizeof bits);

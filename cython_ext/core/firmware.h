@@ -11,6 +11,15 @@
 #define RBF_FROM_FLASH(kind, place) (*(place))
 #endif
 
+/* Where -Os and -O2 would otherwise choose badly between a call and a copy. */
+#ifdef __GNUC__
+#define RBF_TINY static inline __attribute__((always_inline))
+#define RBF_SHARED static __attribute__((noinline, unused))
+#else
+#define RBF_TINY static inline
+#define RBF_SHARED static inline
+#endif
+
 #if defined(__clang__) || __GNUC__ >= 8
 #define RBF_UNROLL _Pragma("GCC unroll 8")
 #else

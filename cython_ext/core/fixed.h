@@ -12,7 +12,7 @@ typedef int32_t rbf_value; /* a signal on the user's scale, times 2^(that signal
 #define rbf_read(place) RBF_FROM_FLASH(dword, place)
 #define rbf_read_value(place) RBF_FROM_FLASH(dword, place)
 
-RBF_INLINE int rbf_missing(const rbf_value *x) { return *x == RBF_NO_VALUE; }
+RBF_TINY int rbf_missing(const rbf_value *x) { return *x == RBF_NO_VALUE; }
 
 /* 2^(-i/64), times 2^16. */
 static const uint16_t rbf_powers[65] RBF_FLASH = {
@@ -26,9 +26,10 @@ static const uint16_t rbf_powers[65] RBF_FLASH = {
 /* 2^-x for 0 <= x < 16, to 2e-5. Both x and the result are times 2^16. */
 RBF_INLINE uint16_t rbf_decay(uint32_t x)
 {
-    const uint16_t *near = rbf_powers + ((uint16_t)x >> 10);
+    const uint32_t place = rbf_times_uu((uint16_t)x, 64); /* an entry, and how far past it */
+    const uint16_t *near = rbf_powers + (uint16_t)(place >> 16);
     const uint16_t above = RBF_FROM_FLASH(word, near);
     const uint16_t fall = (uint16_t)(above - RBF_FROM_FLASH(word, near + 1));
-    const uint16_t between = (uint16_t)((uint16_t)x << 6);
-    return (uint16_t)((uint16_t)(above - ((uint32_t)fall * between >> 16)) >> (uint8_t)(x >> 16));
+    const uint16_t power = (uint16_t)(above - (rbf_times_uu(fall, (uint16_t)place) >> 16));
+    return (uint16_t)(power >> (uint8_t)(x >> 16));
 }

@@ -32,10 +32,10 @@ RBF_INLINE uint32_t rbf_round_distance(const rbf_state *s, const int16_t *z, int
     RBF_UNROLL
     for (int k = 0; k < RBF(Z); k++) {
         const int gap = z[k] - RBF_FROM_FLASH(word, centre + k);
-        sum += (uint32_t)((int32_t)gap * gap);
+        sum += rbf_square(gap);
     }
     m = RBF_FROM_FLASH(word, sharpness);
-    sum = (uint32_t)(uint16_t)(sum >> 16) * m + ((uint32_t)(uint16_t)sum * m >> 16);
+    sum = rbf_times_uu((uint16_t)(sum >> 16), m) + (rbf_times_uu((uint16_t)sum, m) >> 16);
     return sum >> (uint8_t)RBF_FROM_FLASH(word, sharpness + 1);
 }
 
@@ -49,11 +49,11 @@ RBF_INLINE uint32_t rbf_oval_distance(const rbf_state *s, const int16_t *z, int 
     (void)s;
     RBF_UNROLL
     for (int k = 0; k < RBF(Z); k++) {
-        const int32_t line = (int32_t)z[k] * RBF_FROM_FLASH(word, slope + k);
+        const int32_t line = rbf_times_ss(z[k], RBF_FROM_FLASH(word, slope + k));
         const int32_t gap = (line + RBF_FROM_FLASH(dword, intercept + k)) >> RBF(SLOPE_BITS);
         if (gap != (int16_t)gap || sum >= RBF_OUT_OF_REACH << 10)
             return RBF_OUT_OF_REACH;
-        sum += (uint32_t)((int32_t)(int16_t)gap * (int16_t)gap);
+        sum += rbf_square((int)gap);
     }
     return sum >> 10;
 }
@@ -80,7 +80,7 @@ RBF_INLINE void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
         w->psi[j] = (rbf_real)phi << 8;
 #endif
         for (int r = 0; r < RBF(ROWS); r++, weight++)
-            w->sums[r] += (int32_t)RBF_FROM_FLASH(word, weight) * (int32_t)phi >> 8;
+            w->sums[r] += rbf_times_su(RBF_FROM_FLASH(word, weight), phi) >> 8;
     }
     for (int r = 0; r < RBF(ROWS); r++) {
         const int shift = (int)rbf_read(RBF(row_scaling) + 2 * r + 1);
@@ -99,6 +99,20 @@ RBF_RARE rbf_real rbf_dot(const rbf_state *s, const rbf_real *a, const rbf_real 
         sum = rbf_clamp(sum + rbf_part(*a, (uint16_t)(*psi >> 8)), 2 * RBF_FAR);
     for (int k = 0; k <= RBF(LEARNT_TAPS); k++)
         sum = rbf_clamp(sum + rbf_mul(a[k], psi[k]), 2 * RBF_FAR);
+    return sum;
+}
+
+/* psi . psi, to the 16 bits that a step size needs. */
+RBF_INLINE rbf_real rbf_energy(const rbf_state *s, const rbf_real *psi)
+{
+    int32_t units = 0;
+    rbf_real sum;
+    (void)s;
+    for (int j = 0; j < RBF(UNITS); j++, psi++)
+        units += (uint16_t)(rbf_times_uu((uint16_t)(*psi >> 8), (uint16_t)(*psi >> 8)) >> 16);
+    sum = rbf_min(units, RBF_FAR >> 6) * 256 + RBF_REAL(1);
+    for (int k = 1; k <= RBF(LEARNT_TAPS); k++)
+        sum = rbf_min(sum, 3 * RBF_FAR) + rbf_mul(psi[k], psi[k]);
     return sum;
 }
 

@@ -35,7 +35,7 @@ RBF_INLINE void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
     for (int r = 0; r < RBF(ROWS); r++)
         w->sums[r] = rbf_splat(0);
     for (int j = 0, at = 0; j < RBF(UNITS); j += RBF_LANES) {
-        rbf_lane distance = rbf_splat(0), phi;
+        rbf_lane distance = rbf_splat(RBF_REAL(-0.0)), phi; /* adding to -0 takes no instruction */
         if (RBF(ONE_WIDTH)) {
             RBF_UNROLL
             for (int k = 0; k < RBF(Z); k++, at += RBF_LANES) {
@@ -82,6 +82,11 @@ RBF_INLINE rbf_real rbf_dot(const rbf_state *s, const rbf_real *a, const rbf_rea
     for (; j <= RBF(UNITS) + RBF(LEARNT_TAPS); j++)
         rest += a[j] * b[j];
     return rbf_sum(lanes) + rest;
+}
+
+RBF_INLINE rbf_real rbf_energy(const rbf_state *s, const rbf_real *psi)
+{
+    return rbf_dot(s, psi, psi);
 }
 
 /* a = keep a + step b, over vectors laid out like psi. */

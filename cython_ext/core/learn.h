@@ -108,7 +108,7 @@ RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
         direction = w->direction;
     } else
 #endif
-        rate = rbf_div(rbf_read(RBF(rates) + RBF_WEIGHT_RATE), rbf_dot(s, w->psi, w->psi));
+        rate = rbf_div(rbf_read(RBF(rates) + RBF_WEIGHT_RATE), rbf_energy(s, w->psi));
     for (int r = 0; r < RBF(OUTPUTS); r++)
         w->steps[r] = rbf_mul(rate, w->steps[r]);
     rbf_update_weights(s, w, direction, keep);

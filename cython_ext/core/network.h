@@ -6,6 +6,7 @@ RBF_INLINE void rbf_gather(const rbf_state *s, rbf_work *w, const rbf_real *lags
 {
     int k = 0;
     (void)s, (void)memory;
+    RBF_UNROLL
     for (; k < RBF(SIGNAL_TAPS); k++)
         w->v[k] = lags[rbf_read_index(RBF(sources) + k)];
 #if RBF_HAS(MEMORY)

@@ -1,25 +1,25 @@
 /* Fixed-point arithmetic on single values. It saturates, and multiplies 16 bits at a time. */
 
-RBF_INLINE rbf_real rbf_add(rbf_real a, rbf_real b) { return rbf_clamp(a + b, RBF_FAR); }
+RBF_TINY rbf_real rbf_add(rbf_real a, rbf_real b) { return rbf_clamp(a + b, RBF_FAR); }
 
 /* a times fraction / 2^16, rounded. */
-RBF_INLINE int32_t rbf_part(int32_t a, uint16_t fraction)
+RBF_TINY int32_t rbf_part(int32_t a, uint16_t fraction)
 {
-    const uint32_t low = (uint32_t)(uint16_t)a * fraction + 0x8000u;
-    return (int32_t)(int16_t)(a >> 16) * (int32_t)fraction + (int32_t)(low >> 16);
+    const uint32_t low = rbf_times_uu((uint16_t)a, fraction) + 0x8000u;
+    return rbf_times_su((int16_t)(a >> 16), fraction) + (int32_t)(low >> 16);
 }
 
 /* The product of the high halves saturates; the others add less than 1 to it. */
-RBF_INLINE rbf_real rbf_mul(rbf_real a, rbf_real b)
+RBF_SHARED rbf_real rbf_mul(rbf_real a, rbf_real b)
 {
     const int16_t b_high = (int16_t)(b >> 16);
-    const int32_t high = rbf_clamp((int32_t)(int16_t)(a >> 16) * b_high, RBF_FAR >> 8);
-    const int32_t middle = (int32_t)b_high * (int32_t)(uint16_t)a;
+    const int32_t high = rbf_clamp(rbf_times_ss((int16_t)(a >> 16), b_high), RBF_FAR >> 8);
+    const int32_t middle = rbf_times_su(b_high, (uint16_t)a);
     return high * 256 + ((middle + 128) >> 8) + ((rbf_part(a, (uint16_t)b) + 128) >> 8);
 }
 
 /* a / b for b > 0, saturating at 1 in size. It takes a bit a turn, and so a bounded time. */
-RBF_RARE rbf_real rbf_div(rbf_real a, rbf_real b)
+RBF_SHARED rbf_real rbf_div(rbf_real a, rbf_real b)
 {
     uint32_t rest = (uint32_t)rbf_min(rbf_abs(a), b), quotient = 0;
     for (uint8_t bit = 0; bit < 24; bit++) {

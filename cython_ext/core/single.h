@@ -7,7 +7,7 @@ typedef float rbf_value; /* a signal on the user's scale */
 #define rbf_read(place) RBF_FROM_FLASH(float, place)
 #define rbf_read_value(place) RBF_FROM_FLASH(float, place)
 
-RBF_INLINE int rbf_missing(const rbf_value *x) { return !rbf_finite(x); }
+RBF_TINY int rbf_missing(const rbf_value *x) { return !rbf_finite(x); }
 
 /* Entry i holds the bits of 2^(-i/32), plus i << 18. */
 static const uint32_t rbf_powers[32] RBF_FLASH = {
@@ -22,9 +22,9 @@ RBF_INLINE float rbf_decay(float x)
 {
     float power = 0;
     if (x < 40) {
-        const int32_t n = (int32_t)(x * 32);
+        const uint32_t n = (uint32_t)(x * 32);
         const float rest = x - (float)n * 0.03125f;
-        const uint32_t bits = RBF_FROM_FLASH(dword, rbf_powers + (n & 31)) - ((uint32_t)n << 18);
+        const uint32_t bits = RBF_FROM_FLASH(dword, rbf_powers + (n & 31)) - (n << 18);
         RBF_COPY(&power, &bits, sizeof power);
         power += power * rest * (0.23782637f * rest - 0.69312403f);
     }

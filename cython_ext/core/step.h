@@ -12,6 +12,8 @@ RBF_PUBLIC void rbf_init(rbf_state *s)
 {
     for (int k = 0; k < RBF(LAGS); k++)
         s->track.lags[k] = 0;
+    for (int k = 0; k < RBF(MEMORY); k++)
+        s->track.memory[k] = 0;
     for (int r = 0; r < RBF(OUTPUTS); r++) {
         s->recent_error[r] = s->trained_error[r] = rbf_read(RBF(noise) + r);
 #if RBF_HAS(INTEGRATORS)
@@ -28,7 +30,6 @@ RBF_PUBLIC void rbf_init(rbf_state *s)
     s->rollbacks = 0;
     s->learning = 1;
 #endif
-    rbf_prime(s, &s->track, 0);
     rbf_interrupt(s);
 }
 

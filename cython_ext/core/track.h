@@ -7,7 +7,7 @@
 #endif
 
 /* Where signal i's newest value stands in the lags. Signals are the inputs, then the outputs. */
-RBF_INLINE int rbf_head(const rbf_state *s, int i)
+RBF_TINY int rbf_head(const rbf_state *s, int i)
 {
     (void)s;
     return rbf_read_index(RBF(heads) + i);
@@ -141,6 +141,7 @@ RBF_INLINE void rbf_look(const rbf_state *s, const rbf_track *t, rbf_work *w, co
 RBF_INLINE void rbf_shift(rbf_real *values, int count)
 {
     rbf_real carried = values[0];
+    RBF_UNROLL
     for (int k = 1; k < count; k++) {
         const rbf_real next = values[k];
         values[k] = carried;
