@@ -24,7 +24,7 @@
 #define RBF_KERNELS "core/fixed_kernels.h"
 #define RBF_KERNEL_SIZES(X) X(MATRIX_BITS) X(Z_SHIFT) X(Z_REACH) X(SLOPE_BITS) X(NARROW)
 #define RBF_KERNEL_TABLES(X) \
-    X(int16_t, centres) X(uint16_t, sharpness) X(int16_t, weights) X(int32_t, row_scaling) \
+    X(int16_t, round_units) X(int16_t, weights) X(int32_t, row_scaling) \
     X(int16_t, slopes) X(int32_t, intercepts)
 #define RBF_KERNEL_ARRAYS(X) X(work.narrow, NARROW)
 #define RBF_LACKS_SHIFTS 1

@@ -19,8 +19,7 @@ REACH = 3.4  # widths from the centre at which phi rounds to zero
 _INT16, _UINT16 = 2**15 - 1, 2**16 - 1
 _SIZES = ("NARROW", "Z_SHIFT", "Z_REACH", "SLOPE_BITS")
 _KINDS = {
-    "centres": np.int16,
-    "sharpness": np.uint16,
+    "round_units": np.int16,
     "slopes": np.int16,
     "intercepts": np.int32,
     "weights": np.int16,
@@ -72,7 +71,7 @@ def _round_units(model: Model, reach: float) -> _Parts | None:
         bits_for(np.linalg.norm(gaps, axis=1).max(), _UINT16 - count),
     )
     sharpness = LOG2E / model.widths[:, 0] ** 2 * 2.0 ** (32 - 2 * bits)
-    n = np.array([min(bits_for(value, _UINT16), 31) for value in sharpness])
+    n = np.array([min(bits_for(value, _INT16), 31) for value in sharpness])
     if n.min() < 0:
         return None
     centres = np.rint(np.ldexp(model.centres, bits))
@@ -82,7 +81,7 @@ def _round_units(model: Model, reach: float) -> _Parts | None:
     furthest = int(min(room.min(), _INT16 - np.abs(centres).max()))
     return (
         {"ONE_WIDTH": 1, "Z_SHIFT": REAL_BITS - bits, "Z_REACH": furthest},
-        {"centres": centres, "sharpness": np.column_stack([np.ldexp(sharpness, n), n])},
+        {"round_units": np.column_stack([centres, np.ldexp(sharpness, n), n])},
     )
 
 

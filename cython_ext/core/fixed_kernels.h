@@ -20,23 +20,20 @@ RBF_RARE void rbf_affine(const rbf_state *s, rbf_real *out, const rbf_real *matr
 #if RBF_HAS(UNITS)
 #define RBF_OUT_OF_REACH 0x100000u /* a distance of 16, from where phi rounds to 0 */
 
-/* Unit j's distance from z, times 2^16. Its one width is stored as m and n, where
- * log2(e) / width^2 is m / 2^n. */
+/* Unit j's distance from z, times 2^16. A unit of one width is stored as its centre and then m and
+ * n, where log2(e) / width^2 is m / 2^n. */
 RBF_INLINE uint32_t rbf_round_distance(const rbf_state *s, const int16_t *z, int j)
 {
-    const int16_t *centre = RBF(centres) + j * RBF(Z);
-    const uint16_t *sharpness = RBF(sharpness) + 2 * j;
+    const int16_t *unit = RBF(round_units) + j * (RBF(Z) + 2);
     uint32_t sum = 0;
     uint16_t m;
     (void)s;
     RBF_UNROLL
-    for (int k = 0; k < RBF(Z); k++) {
-        const int gap = z[k] - RBF_FROM_FLASH(word, centre + k);
-        sum += rbf_square(gap);
-    }
-    m = RBF_FROM_FLASH(word, sharpness);
+    for (int k = 0; k < RBF(Z); k++)
+        sum += rbf_square(z[k] - rbf_next(&unit));
+    m = (uint16_t)rbf_next(&unit);
     sum = rbf_times_uu((uint16_t)(sum >> 16), m) + (rbf_times_uu((uint16_t)sum, m) >> 16);
-    return sum >> (uint8_t)RBF_FROM_FLASH(word, sharpness + 1);
+    return sum >> (uint8_t)rbf_next(&unit);
 }
 
 /* The same for a width per tap. Each (z - centre) / width is stored as a straight line in z, so
@@ -49,7 +46,7 @@ RBF_INLINE uint32_t rbf_oval_distance(const rbf_state *s, const int16_t *z, int 
     (void)s;
     RBF_UNROLL
     for (int k = 0; k < RBF(Z); k++) {
-        const int32_t line = rbf_times_ss(z[k], RBF_FROM_FLASH(word, slope + k));
+        const int32_t line = rbf_times_ss(z[k], rbf_next(&slope));
         const int32_t gap = (line + RBF_FROM_FLASH(dword, intercept + k)) >> RBF(SLOPE_BITS);
         if (gap != (int16_t)gap || sum >= RBF_OUT_OF_REACH << 10)
             return RBF_OUT_OF_REACH;
@@ -60,7 +57,7 @@ RBF_INLINE uint32_t rbf_oval_distance(const rbf_state *s, const int16_t *z, int 
 
 /* rows += W phi(z). Each row of weights has a scale of its own, and its sum starts from less its
  * usual value, which the bias makes up for. */
-RBF_INLINE void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z, int moved)
+RBF_SHARED void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z, int moved)
 {
     const int16_t *weight = RBF(weights);
     (void)s, (void)moved;
@@ -79,8 +76,8 @@ RBF_INLINE void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
 #if RBF_HAS(LEARNT)
         w->psi[j] = (rbf_real)phi << 8;
 #endif
-        for (int r = 0; r < RBF(ROWS); r++, weight++)
-            w->sums[r] += rbf_times_su(RBF_FROM_FLASH(word, weight), phi) >> 8;
+        for (int r = 0; r < RBF(ROWS); r++)
+            w->sums[r] += rbf_times_su(rbf_next(&weight), phi) >> 8;
     }
     for (int r = 0; r < RBF(ROWS); r++) {
         const int shift = (int)rbf_read(RBF(row_scaling) + 2 * r + 1);
@@ -91,41 +88,54 @@ RBF_INLINE void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
 
 #if RBF_HAS(LEARNT)
 /* a . psi. The units' part of psi has only 16 bits, which halves the work. */
-RBF_RARE rbf_real rbf_dot(const rbf_state *s, const rbf_real *a, const rbf_real *psi)
+RBF_SHARED rbf_real rbf_dot(const rbf_state *s, const rbf_real *a, const rbf_real *psi)
 {
     rbf_real sum = 0;
     (void)s;
     for (int j = 0; j < RBF(UNITS); j++, a++, psi++)
         sum = rbf_clamp(sum + rbf_part(*a, (uint16_t)(*psi >> 8)), 2 * RBF_FAR);
-    for (int k = 0; k <= RBF(LEARNT_TAPS); k++)
-        sum = rbf_clamp(sum + rbf_mul(a[k], psi[k]), 2 * RBF_FAR);
+    sum = rbf_clamp(sum + a[0], 2 * RBF_FAR);
+    for (int k = 0; k < RBF(LEARNT_TAPS); k++)
+        sum = rbf_clamp(sum + rbf_mul(a[1 + k], psi[1 + k]), 2 * RBF_FAR);
     return sum;
 }
 
-/* psi . psi, to the 16 bits that a step size needs. */
-RBF_INLINE rbf_real rbf_energy(const rbf_state *s, const rbf_real *psi)
+/* psi . psi, to the 1% that a step size needs. */
+RBF_SHARED rbf_real rbf_energy(const rbf_state *s, const rbf_real *psi)
 {
-    int32_t units = 0;
-    rbf_real sum;
+    int32_t sum = 0;
     (void)s;
-    for (int j = 0; j < RBF(UNITS); j++, psi++)
-        units += (uint16_t)(rbf_times_uu((uint16_t)(*psi >> 8), (uint16_t)(*psi >> 8)) >> 16);
-    sum = rbf_min(units, RBF_FAR >> 6) * 256 + RBF_REAL(1);
-    for (int k = 1; k <= RBF(LEARNT_TAPS); k++)
-        sum = rbf_min(sum, 3 * RBF_FAR) + rbf_mul(psi[k], psi[k]);
+    for (int j = 0; j < RBF(UNITS); j++, psi++) {
+        const uint8_t phi = (uint8_t)(*psi >> 16);
+        sum += (uint16_t)((unsigned)phi * phi + phi);
+    }
+    sum = rbf_min(sum, 3 * RBF_FAR >> 8) * 256 + RBF_REAL(1);
+    for (int k = 0; k < RBF(LEARNT_TAPS); k++)
+        sum = rbf_min(sum, 3 * RBF_FAR) + rbf_mul(psi[1 + k], psi[1 + k]);
     return sum;
+}
+
+/* rbf_part to 1%, from the two highest bytes of a that are in use. */
+RBF_TINY int32_t rbf_rough_part(int32_t a, uint16_t fraction)
+{
+    if (a < -0x800000 || a >= 0x800000)
+        return rbf_times_su((int16_t)(a >> 16), fraction);
+    if (a != (int16_t)a)
+        return rbf_times_su((int16_t)(a >> 8), fraction) >> 8;
+    return rbf_times_su((int16_t)a, fraction) >> 16;
 }
 
 /* a = keep a + step psi, for keep within 1/256 of 1. */
-RBF_INLINE void rbf_blend(const rbf_state *s, rbf_real *a, rbf_real keep, rbf_real step,
+RBF_SHARED void rbf_blend(const rbf_state *s, rbf_real *a, rbf_real keep, rbf_real step,
                           const rbf_real *psi)
 {
     const uint16_t leak = (uint16_t)rbf_min(RBF_REAL(1) - keep, 0xFFFF);
     (void)s;
-    for (int j = 0; j <= RBF(UNITS) + RBF(LEARNT_TAPS); j++) {
-        const rbf_real gain =
-            j < RBF(UNITS) ? rbf_part(step, (uint16_t)(psi[j] >> 8)) : rbf_mul(step, psi[j]);
-        a[j] = rbf_add(a[j], gain - ((rbf_part(a[j], leak) + 128) >> 8));
+    for (int j = 0; j < RBF(UNITS); j++, a++, psi++) {
+        const rbf_real kept = *a - (rbf_rough_part(*a, leak) >> 8);
+        *a = rbf_add(kept, rbf_rough_part(step, (uint16_t)(*psi >> 8)));
     }
+    for (int k = 0; k <= RBF(LEARNT_TAPS); k++)
+        a[k] = rbf_add(rbf_mul(keep, a[k]), rbf_mul(step, psi[k]));
 }
 #endif

@@ -1,6 +1,6 @@
-/* Products of 16 by 16 bits, unsigned (u) or signed (s). avr-gcc would widen the factors first, at
- * several times the cost, so it is told the instructions. */
-#ifdef __AVR_HAVE_MUL__
+/* Products of 16 by 16 bits, unsigned (u) or signed (s), and walking along a table. avr-gcc takes
+ * up to three times as long over these unless it is told the instructions. */
+#if defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__)
 RBF_TINY uint32_t rbf_times_uu(uint16_t a, uint16_t b)
 {
     uint32_t product;
@@ -37,9 +37,22 @@ RBF_TINY uint32_t rbf_square(int a)
             : "=&d"(square) : "a"(a));
     return square;
 }
+
+RBF_TINY int16_t rbf_next(const int16_t **place)
+{
+    int16_t word;
+    __asm__("lpm %A0, Z+ \n lpm %B0, Z+" : "=r"(word), "+z"(*place));
+    return word;
+}
 #else
 RBF_TINY uint32_t rbf_times_uu(uint16_t a, uint16_t b) { return (uint32_t)a * b; }
 RBF_TINY int32_t rbf_times_su(int16_t a, uint16_t b) { return (int32_t)a * (int32_t)b; }
 RBF_TINY int32_t rbf_times_ss(int16_t a, int16_t b) { return (int32_t)a * b; }
 RBF_TINY uint32_t rbf_square(int a) { return (uint32_t)((int32_t)a * a); }
+
+RBF_TINY int16_t rbf_next(const int16_t **place)
+{
+    const int16_t *here = (*place)++;
+    return RBF_FROM_FLASH(word, here);
+}
 #endif

@@ -14,8 +14,8 @@ RBF_SHARED rbf_real rbf_mul(rbf_real a, rbf_real b)
 {
     const int16_t b_high = (int16_t)(b >> 16);
     const int32_t high = rbf_clamp(rbf_times_ss((int16_t)(a >> 16), b_high), RBF_FAR >> 8);
-    const int32_t middle = rbf_times_su(b_high, (uint16_t)a);
-    return high * 256 + ((middle + 128) >> 8) + ((rbf_part(a, (uint16_t)b) + 128) >> 8);
+    const int32_t upper = high * 256 + ((rbf_times_su(b_high, (uint16_t)a) + 128) >> 8);
+    return upper + ((rbf_part(a, (uint16_t)b) + 128) >> 8);
 }
 
 /* a / b for b > 0, saturating at 1 in size. It takes a bit a turn, and so a bounded time. */
