@@ -14,7 +14,8 @@ __all__ = ["condition", "tap_peaks"]
 # A largest value outside these is brought to about `PEAK`. Learning is tuned to signals in
 # deviations, so they are left alone if at all possible.
 SIGNAL_PEAKS = (1 / 8, 24)
-STATE_PEAKS = (1, 6)
+STATE_PEAKS = (1 / 1024, 8)
+PROJECTION_PEAKS = (2, 4)
 PEAK = 3
 
 
@@ -46,7 +47,7 @@ def condition(model: Model, u: Floats, y: Floats) -> Model:
     inputs, outputs = np.split(_gains(np.array(peaks), SIGNAL_PEAKS), [len(model.inputs)])
     states = _gains(np.abs(v[:, len(model.taps) :]).max(axis=0), STATE_PEAKS)
     if model.projection.size:
-        z = _gains(np.abs(v @ model.projection.T).max(axis=0), STATE_PEAKS)
+        z = _gains(np.abs(v @ model.projection.T).max(axis=0), PROJECTION_PEAKS)
         model = model.replace(
             projection=model.projection / z[:, None],
             centres=model.centres / z,

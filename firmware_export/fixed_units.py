@@ -11,13 +11,16 @@ from rbfedge.runtime.layout import LOG2E, Layout
 from .conditioning import tap_peaks
 from .probe import probe_taps
 
-__all__ = ["REAL_BITS", "bits_for", "quantise_units"]
+__all__ = ["FAR", "REAL_BITS", "bits_for", "quantise_units"]
 
+# As in core/fixed.h.
 REAL_BITS = 24
-Z_ROOM = 1.5  # z may go this many times as far as it did in training before it saturates
+FAR = 30
+
+Z_ROOM = 2  # z may go this many times as far as it did in training before it saturates
 REACH = 3.4  # widths from the centre at which phi rounds to zero
 _INT16, _UINT16 = 2**15 - 1, 2**16 - 1
-_SIZES = ("NARROW", "Z_SHIFT", "Z_REACH", "SLOPE_BITS")
+_SIZES = ("NARROW", "Z_FRACTION", "Z_REACH", "SLOPE_BITS")
 _KINDS = {
     "round_units": np.int16,
     "slopes": np.int16,
@@ -44,7 +47,7 @@ def quantise_units(model: Model) -> tuple[Layout, Floats]:
     else:
         z, peaks = v[:, list(model.subset)], tap_peaks(model, v)[list(model.subset)]
     live = (np.abs(model.centres) + REACH * model.widths).max(axis=0)
-    reach = max(np.minimum(Z_ROOM * peaks, live).max(), 1)
+    reach = np.clip(np.minimum(Z_ROOM * peaks, live).max(), 1, FAR)
     sizes, shapes = _round_units(model, reach) or _oval_units(model, reach, z.mean(axis=0))
     phi = [
         np.exp(-(((z - c) / w) ** 2).sum(axis=1)).mean()
@@ -72,7 +75,7 @@ def _round_units(model: Model, reach: float) -> _Parts | None:
     )
     sharpness = LOG2E / model.widths[:, 0] ** 2 * 2.0 ** (32 - 2 * bits)
     n = np.array([min(bits_for(value, _INT16), 31) for value in sharpness])
-    if n.min() < 0:
+    if n.min() < 0 or bits < 8 or count > 255:
         return None
     centres = np.rint(np.ldexp(model.centres, bits))
     # The furthest that z can go while each unit's sum of squared gaps fits 32 bits.
@@ -80,14 +83,14 @@ def _round_units(model: Model, reach: float) -> _Parts | None:
     room = np.sqrt(mean**2 + (_UINT16**2 - (centres**2).sum(axis=1)) / count) - mean
     furthest = int(min(room.min(), _INT16 - np.abs(centres).max()))
     return (
-        {"ONE_WIDTH": 1, "Z_SHIFT": REAL_BITS - bits, "Z_REACH": furthest},
+        {"ONE_WIDTH": 1, "Z_FRACTION": 1 << (bits - 8), "Z_REACH": furthest},
         {"round_units": np.column_stack([centres, np.ldexp(sharpness, n), n])},
     )
 
 
 def _oval_units(model: Model, reach: float, middle: Floats) -> _Parts:
     """The lines that give 2^13 sqrt(log2(e)) (z - centre) / width. They are exact at `middle`."""
-    z_bits = max(bits_for(reach, _INT16), 0)
+    z_bits = bits_for(reach, _INT16)
     steepness = 2**13 * math.sqrt(LOG2E) / model.widths
     bits = min(
         bits_for(steepness.max(), (_INT16 - 1) * 2.0**z_bits),
@@ -98,7 +101,7 @@ def _oval_units(model: Model, reach: float, middle: Floats) -> _Parts:
     intercepts = np.ldexp(steepness * (middle - model.centres) + 0.5, bits)
     intercepts -= slopes * np.ldexp(middle, z_bits)
     return (
-        {"ONE_WIDTH": 0, "Z_SHIFT": REAL_BITS - z_bits, "Z_REACH": _INT16, "SLOPE_BITS": bits},
+        {"ONE_WIDTH": 0, "Z_FRACTION": 1 << (z_bits - 8), "Z_REACH": _INT16, "SLOPE_BITS": bits},
         {"slopes": slopes, "intercepts": intercepts.clip(-(2**30), 2**30)},
     )
 

@@ -20,14 +20,14 @@ _IDLE_LOOP = re.compile(
     rf"^(?: +RBF_UNROLL\n)?(?P<indent> +)for \([^;]*; 0;.*\n{_BODY}(?:(?P=indent)\}}\n)?", re.MULTILINE
 )
 _FUNCTION = re.compile(
-    r"^(?P<head>RBF_(?:INLINE|RARE|TINY|SHARED|PUBLIC) [^(]*?(?P<name>\w+))\((?P<parameters>[^)]*)\)"
+    r"^(?P<head>RBF_(?:INLINE|RARE|TINY|SHARED|KERNEL|PUBLIC) [^(]*?(?P<name>\w+))\((?P<parameters>[^)]*)\)"
     r"(?P<body> \{.*\}$|\n\{\n(?:.*\n)*?\})",
     re.MULTILINE,
 )
 _COMMENT = r"/\*(?:[^*]|\*(?!/))*\*/"
 _DEFINITION = re.compile(
     rf"^(?:{_COMMENT}\n)?(?:"
-    r"RBF_(?:INLINE|RARE|TINY|SHARED) [^(]*?(\w+)\([^)]*\)(?: \{.*\}$|\n\{\n(?:.*\n)*?\})"
+    r"RBF_(?:INLINE|RARE|TINY|SHARED|KERNEL) [^(]*?(\w+)\([^)]*\)(?: \{.*\}$|\n\{\n(?:.*\n)*?\})"
     r"|static const \w+ (\w+)\[[^;]*;"
     r"|#define (\w+).*(?:(?<=\\)\n.*)*"
     r")\n",

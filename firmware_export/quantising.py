@@ -13,7 +13,7 @@ from rbfedge.runtime.learning import Rule
 
 from .build import Build
 from .conditioning import condition
-from .fixed_units import REAL_BITS, bits_for, quantise_units
+from .fixed_units import FAR, REAL_BITS, bits_for, quantise_units
 from .probe import probe
 
 __all__ = ["VALUE_FAR", "FixedBuild", "fixed_build"]
@@ -21,7 +21,6 @@ __all__ = ["VALUE_FAR", "FixedBuild", "fixed_build"]
 # As in core/fixed.h.
 NO_VALUE = -(2**31)
 VALUE_FAR = 2**29
-FAR = 30
 
 LEVEL_ROOM = 32  # an integrating output may go this many times as far as it did in training
 MATRICES = ("linear", "projection", "term_weights", "start")

@@ -20,6 +20,12 @@
 #define RBF_SHARED static inline
 #endif
 
+#ifdef __AVR__ /* a loop in a large stack frame is slow there */
+#define RBF_KERNEL RBF_SHARED
+#else
+#define RBF_KERNEL static inline
+#endif
+
 #if defined(__clang__) || __GNUC__ >= 8
 #define RBF_UNROLL _Pragma("GCC unroll 8")
 #else

@@ -3,7 +3,7 @@
 
 #if RBF_HAS(MATRICES)
 /* out += matrix x, for a matrix stored row by row, times 2^RBF(MATRIX_BITS). */
-RBF_RARE void rbf_affine(const rbf_state *s, rbf_real *out, const rbf_real *matrix,
+RBF_SHARED void rbf_affine(const rbf_state *s, rbf_real *out, const rbf_real *matrix,
                          const rbf_real *x, int rows, int columns)
 {
     (void)s;
@@ -25,15 +25,11 @@ RBF_RARE void rbf_affine(const rbf_state *s, rbf_real *out, const rbf_real *matr
 RBF_INLINE uint32_t rbf_round_distance(const rbf_state *s, const int16_t *z, int j)
 {
     const int16_t *unit = RBF(round_units) + j * (RBF(Z) + 2);
-    uint32_t sum = 0;
-    uint16_t m;
+    const uint32_t sum = rbf_squared_gaps(z, &unit, (uint8_t)RBF(Z));
+    const uint16_t m = (uint16_t)rbf_next(&unit);
+    const uint32_t high = rbf_times_uu((uint16_t)(sum >> 16), m);
     (void)s;
-    RBF_UNROLL
-    for (int k = 0; k < RBF(Z); k++)
-        sum += rbf_square(z[k] - rbf_next(&unit));
-    m = (uint16_t)rbf_next(&unit);
-    sum = rbf_times_uu((uint16_t)(sum >> 16), m) + (rbf_times_uu((uint16_t)sum, m) >> 16);
-    return sum >> (uint8_t)rbf_next(&unit);
+    return (high + (rbf_times_uu((uint16_t)sum, m) >> 16)) >> (uint8_t)rbf_next(&unit);
 }
 
 /* The same for a width per tap. Each (z - centre) / width is stored as a straight line in z, so
@@ -50,19 +46,20 @@ RBF_INLINE uint32_t rbf_oval_distance(const rbf_state *s, const int16_t *z, int 
         const int32_t gap = (line + RBF_FROM_FLASH(dword, intercept + k)) >> RBF(SLOPE_BITS);
         if (gap != (int16_t)gap || sum >= RBF_OUT_OF_REACH << 10)
             return RBF_OUT_OF_REACH;
-        sum += rbf_square((int)gap);
+        sum += (uint32_t)rbf_times_ss((int16_t)gap, (int16_t)gap);
     }
     return sum >> 10;
 }
 
 /* rows += W phi(z). Each row of weights has a scale of its own, and its sum starts from less its
  * usual value, which the bias makes up for. */
-RBF_SHARED void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z, int moved)
+RBF_KERNEL void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z, int moved)
 {
     const int16_t *weight = RBF(weights);
     (void)s, (void)moved;
+    RBF_UNROLL
     for (int k = 0; k < RBF(Z); k++)
-        w->narrow[k] = (int16_t)rbf_clamp(((z[k] >> (RBF(Z_SHIFT) - 1)) + 1) >> 1, RBF(Z_REACH));
+        w->narrow[k] = (int16_t)rbf_clamp(rbf_part(z[k], (uint16_t)RBF(Z_FRACTION)), RBF(Z_REACH));
     for (int r = 0; r < RBF(ROWS); r++)
         w->sums[r] = rbf_read(RBF(row_scaling) + 2 * r);
     for (int j = 0; j < RBF(UNITS); j++) {
@@ -74,7 +71,7 @@ RBF_SHARED void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
             distance = rbf_oval_distance(s, w->narrow, j);
         phi = distance < RBF_OUT_OF_REACH ? rbf_decay(distance) : 0;
 #if RBF_HAS(LEARNT)
-        w->psi[j] = (rbf_real)phi << 8;
+        w->psi[j] = phi;
 #endif
         for (int r = 0; r < RBF(ROWS); r++)
             w->sums[r] += rbf_times_su(rbf_next(&weight), phi) >> 8;
@@ -87,13 +84,13 @@ RBF_SHARED void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
 #endif
 
 #if RBF_HAS(LEARNT)
-/* a . psi. The units' part of psi has only 16 bits, which halves the work. */
-RBF_SHARED rbf_real rbf_dot(const rbf_state *s, const rbf_real *a, const rbf_real *psi)
+/* a . psi. The units' part of psi is times 2^16, which halves the work. */
+RBF_KERNEL rbf_real rbf_dot(const rbf_state *s, const rbf_real *a, const rbf_real *psi)
 {
     rbf_real sum = 0;
     (void)s;
     for (int j = 0; j < RBF(UNITS); j++, a++, psi++)
-        sum = rbf_clamp(sum + rbf_part(*a, (uint16_t)(*psi >> 8)), 2 * RBF_FAR);
+        sum = rbf_clamp(sum + rbf_part(*a, (uint16_t)*psi), 2 * RBF_FAR);
     sum = rbf_clamp(sum + a[0], 2 * RBF_FAR);
     for (int k = 0; k < RBF(LEARNT_TAPS); k++)
         sum = rbf_clamp(sum + rbf_mul(a[1 + k], psi[1 + k]), 2 * RBF_FAR);
@@ -101,12 +98,12 @@ RBF_SHARED rbf_real rbf_dot(const rbf_state *s, const rbf_real *a, const rbf_rea
 }
 
 /* psi . psi, to the 1% that a step size needs. */
-RBF_SHARED rbf_real rbf_energy(const rbf_state *s, const rbf_real *psi)
+RBF_KERNEL rbf_real rbf_energy(const rbf_state *s, const rbf_real *psi)
 {
     int32_t sum = 0;
     (void)s;
     for (int j = 0; j < RBF(UNITS); j++, psi++) {
-        const uint8_t phi = (uint8_t)(*psi >> 16);
+        const uint8_t phi = (uint8_t)((uint16_t)*psi >> 8);
         sum += (uint16_t)((unsigned)phi * phi + phi);
     }
     sum = rbf_min(sum, 3 * RBF_FAR >> 8) * 256 + RBF_REAL(1);
@@ -126,14 +123,14 @@ RBF_TINY int32_t rbf_rough_part(int32_t a, uint16_t fraction)
 }
 
 /* a = keep a + step psi, for keep within 1/256 of 1. */
-RBF_SHARED void rbf_blend(const rbf_state *s, rbf_real *a, rbf_real keep, rbf_real step,
+RBF_KERNEL void rbf_blend(const rbf_state *s, rbf_real *a, rbf_real keep, rbf_real step,
                           const rbf_real *psi)
 {
     const uint16_t leak = (uint16_t)rbf_min(RBF_REAL(1) - keep, 0xFFFF);
     (void)s;
     for (int j = 0; j < RBF(UNITS); j++, a++, psi++) {
-        const rbf_real kept = *a - (rbf_rough_part(*a, leak) >> 8);
-        *a = rbf_add(kept, rbf_rough_part(step, (uint16_t)(*psi >> 8)));
+        const rbf_real kept = *a - (rbf_times_su((int16_t)((*a + 0x8000) >> 16), leak) >> 8);
+        *a = rbf_add(kept, rbf_rough_part(step, (uint16_t)*psi));
     }
     for (int k = 0; k <= RBF(LEARNT_TAPS); k++)
         a[k] = rbf_add(rbf_mul(keep, a[k]), rbf_mul(step, psi[k]));

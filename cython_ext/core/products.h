@@ -29,13 +29,19 @@ RBF_TINY int32_t rbf_times_ss(int16_t a, int16_t b)
     return rbf_heed_sign(rbf_times_su(a, (uint16_t)b), b, (uint16_t)a);
 }
 
-RBF_TINY uint32_t rbf_square(int a)
+RBF_TINY uint32_t rbf_squared_gaps(const int16_t *z, const int16_t **centre, uint8_t count)
 {
-    uint32_t square;
-    __asm__("muls %B1, %B1 \n movw %C0, r0 \n mul %A1, %A1 \n movw %A0, r0 \n"
-            "fmulsu %B1, %A1 \n sbci %D0, 0 \n add %B0, r0 \n adc %C0, r1 \n clr r1 \n adc %D0, r1"
-            : "=&d"(square) : "a"(a));
-    return square;
+    uint32_t sum = 0;
+    int16_t gap;
+    __asm__("1: ld %A1, X+ \n ld %B1, X+ \n"
+            "lpm r0, Z+ \n sub %A1, r0 \n lpm r0, Z+ \n sbc %B1, r0 \n"
+            "muls %B1, %B1 \n add %C0, r0 \n adc %D0, r1 \n"
+            "mul %A1, %A1 \n add %A0, r0 \n adc %B0, r1 \n adc %C0, %5 \n adc %D0, %5 \n"
+            "fmulsu %B1, %A1 \n sbc %D0, %5 \n add %B0, r0 \n adc %C0, r1 \n adc %D0, %5 \n"
+            "dec %4 \n brne 1b \n clr r1"
+            : "+&r"(sum), "=&a"(gap), "+&x"(z), "+&z"(*centre), "+&r"(count)
+            : "r"((uint8_t)0) : "memory");
+    return sum;
 }
 
 RBF_TINY int16_t rbf_next(const int16_t **place)
@@ -48,11 +54,22 @@ RBF_TINY int16_t rbf_next(const int16_t **place)
 RBF_TINY uint32_t rbf_times_uu(uint16_t a, uint16_t b) { return (uint32_t)a * b; }
 RBF_TINY int32_t rbf_times_su(int16_t a, uint16_t b) { return (int32_t)a * (int32_t)b; }
 RBF_TINY int32_t rbf_times_ss(int16_t a, int16_t b) { return (int32_t)a * b; }
-RBF_TINY uint32_t rbf_square(int a) { return (uint32_t)((int32_t)a * a); }
 
 RBF_TINY int16_t rbf_next(const int16_t **place)
 {
     const int16_t *here = (*place)++;
     return RBF_FROM_FLASH(word, here);
+}
+
+/* |z - centre|^2, for 1 or more values. It leaves `centre` just past them. */
+RBF_TINY uint32_t rbf_squared_gaps(const int16_t *z, const int16_t **centre, uint8_t count)
+{
+    uint32_t sum = 0;
+    RBF_UNROLL
+    for (int k = 0; k < count; k++) {
+        const int32_t gap = z[k] - rbf_next(centre);
+        sum += (uint32_t)(gap * gap);
+    }
+    return sum;
 }
 #endif

@@ -34,7 +34,7 @@ RBF_SHARED rbf_real rbf_div(rbf_real a, rbf_real b)
 }
 
 /* x times 2^shift, rounded and saturating. */
-RBF_INLINE rbf_real rbf_rescale(int32_t x, int shift)
+RBF_TINY rbf_real rbf_rescale(int32_t x, int shift)
 {
     if (shift < 0)
         return rbf_clamp(((x >> (-shift - 1)) + 1) >> 1, RBF_FAR);
@@ -51,7 +51,7 @@ RBF_INLINE rbf_real rbf_scale_in(rbf_value x, rbf_value base, const rbf_value *s
     return rbf_mul(rbf_rescale(apart, shift), rbf_read_value(scaling + 2));
 }
 
-RBF_INLINE rbf_value rbf_scale_out(rbf_real x, rbf_value base, const rbf_value *scaling)
+RBF_TINY rbf_value rbf_scale_out(rbf_real x, rbf_value base, const rbf_value *scaling)
 {
     const int shift = (int)rbf_read_value(scaling + 3);
     const rbf_value apart = rbf_rescale(rbf_mul(x, rbf_read_value(scaling + 1)), -shift);
