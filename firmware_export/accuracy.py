@@ -11,7 +11,7 @@ from rbfedge.runtime.learning import Rule
 from .build import Build
 from .probe import probe
 
-__all__ = ["Accuracy", "Deviation", "deviation", "measure"]
+__all__ = ["Accuracy", "Deviation", "measure"]
 
 # A build may raise the model's own error by this fraction, or else stray by this many std(y).
 TOLERANCE = {"float": (0.01, 1e-4), "fixed": (0.05, 2e-3)}
@@ -45,6 +45,15 @@ class Accuracy:
     pole: float
     rounded_pole: float
 
+    def lines(self) -> list[str]:
+        """The findings in words."""
+        runs = {"one-step": self.one_step, "free run": self.free_run, "learning": self.learning}
+        apart = ", ".join(f"{what} {found.apart:.2g}" for what, found in runs.items() if found)
+        lines = [f"RMS difference from double precision, in std(y): {apart}"]
+        if self.pole:
+            lines.append(f"Largest pole radius: {self.pole:.7g}, rounded {self.rounded_pole:.7g}")
+        return lines
+
     @property
     def fault(self) -> str | None:
         """Why the precision cannot carry the model, or None if it can."""
@@ -62,7 +71,7 @@ class Accuracy:
         return None
 
 
-def deviation(built: Floats, exact: Floats, y: Floats, model: Model, precision: str) -> Deviation:
+def _deviation(built: Floats, exact: Floats, y: Floats, model: Model, precision: str) -> Deviation:
     """How far a build's predictions of `y` lie from the model's. All three are (N, outputs)."""
     spread = np.where(y.std(axis=0) > 0, y.std(axis=0), [output.scale for output in model.outputs])
     growth, floor = TOLERANCE[precision]
@@ -82,7 +91,7 @@ def measure(model: Model, rule: Rule, build: Build, frozen: Build) -> Accuracy:
 
     def compare(built: Floats, exact: Floats) -> Deviation:
         scored = slice(first - len(y), None)
-        return deviation(built[scored], exact[scored], y[scored], model, build.precision)
+        return _deviation(built[scored], exact[scored], y[scored], model, build.precision)
 
     learning = None
     if rule.adapt != "off":

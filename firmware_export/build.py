@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from rbfedge.cython_ext.dispatch import kernel
 from rbfedge.runtime import Model
 from rbfedge.runtime.arrays import Floats
-from rbfedge.runtime.layout import Layout, lay_out
+from rbfedge.runtime.layout import INDEX_TABLES, Layout, lay_out
 from rbfedge.runtime.learning import Rule
 from rbfedge.runtime.offline import checked_signals
 
@@ -29,6 +29,12 @@ class Build:
     model: Model
     layout: Layout
     precision = "float"
+
+    @property
+    def table_bytes(self) -> int:
+        """About how much flash the model's data takes."""
+        tables = self.layout.tables
+        return sum(t.size if name in INDEX_TABLES else t.nbytes for name, t in tables.items())
 
     def encode(self, u: ArrayLike | None, y: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
         """Inputs and outputs, (N, signals), as the C functions take them."""

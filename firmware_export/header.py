@@ -3,10 +3,9 @@
 import os
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.runtime.atomic import write_atomically
@@ -16,29 +15,36 @@ from rbfedge.runtime.learnt import fingerprint
 
 from .accuracy import Accuracy, measure
 from .build import Build, float_build
+from .cost import Cost, estimate
 from .ctext import c_prefix
 from .pasting import render_code
-from .preamble import preamble
-from .probe import probe
+from .preamble import preamble_values
 from .quantising import fixed_build
+from .rendering import render
+from .self_test import self_test_layout
 
-__all__ = ["PRECISIONS", "Header", "build_header", "export_header"]
+__all__ = ["PRECISIONS", "Header", "build_header", "estimate_cost", "export_header"]
 
 PRECISIONS = {"float": float_build, "fixed": fixed_build}
-TEST_ROWS = 32  # after warm-up
-TEST_SLACK = 1e-3  # in std(y): compilers are free to round float in more than one way
+_CURES = {
+    "float": "take any large offset out of the signals, or train with fewer units",
+    "fixed": "export it in float, or train with fewer units",
+}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Header:
-    """A rendered header, and what is known about it. `name` is the prefix of its C names."""
+    """A model's header and what is known about it. `name` is the prefix of its C names.
+
+    `build` runs the same C inside Python, and `accuracy` compares that with the model.
+    """
 
     name: str
-    text: str
     model: Model
     rule: Rule
     build: Build
     accuracy: Accuracy
+    self_test: bool
 
     @property
     def precision(self) -> str:
@@ -49,6 +55,21 @@ class Header:
     def adapt(self) -> str:
         """The learning rule: "sgd", "rls" or "off"."""
         return self.rule.adapt
+
+    @cached_property
+    def cost(self) -> Cost:
+        """Estimates of flash, RAM and the length of a step."""
+        return estimate(self.build)
+
+    @cached_property
+    def text(self) -> str:
+        """The C source, in ASCII."""
+        layout = self.build.layout
+        test = self_test_layout(self.model, self.build) if self.self_test else Layout({}, {})
+        identity = f"{fingerprint(self.model)} {self.precision} {layout.sizes['LEARNT']}"
+        sizes = layout.sizes | test.sizes | {"SAVED_ID": zlib.crc32(identity.encode())}
+        code = render_code(self.precision, sizes, layout.tables | test.tables, self.name)
+        return render("header.h.j2", code=code, **preamble_values(self))
 
     def __repr__(self) -> str:
         return f"<Header {self.name}: {self.precision}, adapt={self.adapt}>"
@@ -89,40 +110,25 @@ def build_header(
     force
         Do not refuse when the precision cannot carry the model.
     """
+    rule = Rule(adapt, move, 1.0 if rate is None else rate)
+    build = _build(model, precision, rule)
+    frozen = build if adapt == "off" else _build(model, precision, Rule("off"))
+    accuracy = measure(model, rule, build, frozen)
+    if accuracy.fault and not force:
+        raise RbfEdgeError(
+            f"{precision} precision cannot carry this model: {accuracy.fault}; {_CURES[precision]}"
+        )
+    return Header(c_prefix(name), model, rule, build, accuracy, self_test)
+
+
+def estimate_cost(model: Model, precision: str = "float", adapt: str = "sgd") -> Cost:
+    """What the header of `model` would cost. It neither renders the header nor checks it."""
+    return estimate(_build(model, precision, Rule(adapt)))
+
+
+def _build(model: Model, precision: str, rule: Rule) -> Build:
     if not isinstance(model, Model):
         raise RbfEdgeError("a header is made from a Model; read a model file with load(path)")
     if precision not in PRECISIONS:
         raise RbfEdgeError(f"precision={precision!r} is unknown; use {' or '.join(PRECISIONS)}")
-    name, rule = c_prefix(name), Rule(adapt, move, 1.0 if rate is None else rate)
-    build, frozen = (PRECISIONS[precision](model, each) for each in (rule, Rule("off")))
-    accuracy = measure(model, rule, build, frozen)
-    if accuracy.fault and not force:
-        raise RbfEdgeError(
-            f"{precision} precision cannot carry this model: {accuracy.fault}; {_cure(precision)}"
-        )
-    test = _self_test(model, build) if self_test else Layout({}, {})
-    identity = f"{fingerprint(model)} {precision} {build.layout.sizes['LEARNT']}"
-    sizes = build.layout.sizes | test.sizes | {"SAVED_ID": zlib.crc32(identity.encode())}
-    code = render_code(precision, sizes, build.layout.tables | test.tables, name)
-    guard = f"RBFEDGE_{name.upper()}_H"
-    comment, macros = preamble(model, rule, build, accuracy, name)
-    text = f"{comment}\n#ifndef {guard}\n#define {guard}\n\n{macros}\n\n{code.strip()}\n\n#endif\n"
-    return Header(name, text, model, rule, build, accuracy)
-
-
-def _cure(precision: str) -> str:
-    if precision == "fixed":
-        return "export it in float, or train it with fewer units"
-    return "subtract any large offset from the signals, or train it with fewer units"
-
-
-def _self_test(model: Model, build: Build) -> Layout:
-    u, y = probe(model)
-    slack = TEST_SLACK * y.std(axis=0) + 1e-6 * np.abs(y).max(axis=0)
-    rows = model.warmup + TEST_ROWS
-    inputs, outputs = build.encode(u[:rows], y[:rows])
-    vectors = np.hstack([inputs, outputs, build.run_encoded(inputs, outputs)[0]])
-    slack = (slack * (build.precision == "float")).astype(vectors.dtype)
-    return Layout(
-        {"TEST_ROWS": len(vectors)}, {"test_vectors": vectors.ravel(), "test_slack": slack}
-    )
+    return PRECISIONS[precision](model, rule)

@@ -13,12 +13,12 @@ from rbfedge.runtime.layout import INDEX_TABLES
 from .ctext import c_array
 from .pruning import prune, replace_calls
 
-__all__ = ["render_code"]
+__all__ = ["core_text", "render_code"]
 
 ARITHMETIC = {"float": ("single", "order", "floating"), "fixed": ("products", "fixed", "order", "saturating")}
 KERNELS = {"float": "kernels", "fixed": "fixed_kernels"}
 STEP = ("network", "track", "watch", "twins", "update", "learn", "step", "saving", "self_test")
-PUBLIC = {f"RBF_{name}" for name in ("WARMING_UP", "MISSING", "OUTLIER", "OUT_OF_RANGE", "DRIFT")}
+PUBLIC = {f"RBF_{name}" for name in ("WARMING_UP", "MISSING", "OUTLIER", "OUT_OF_RANGE", "DRIFT", "NO_VALUE")}
 
 TABLE_NOTES = {
     "scaling": "Each signal's offset and scale: the inputs, then the outputs",
@@ -45,22 +45,23 @@ def render_code(
     """The part of a header below its interface macros, with `name` as the prefix."""
     tables, index_reader = _narrow_indices(tables)
     parts = [
-        *map(_source, ("firmware", "bits", *ARITHMETIC[precision])),
+        *map(core_text, ("firmware", "bits", *ARITHMETIC[precision])),
         index_reader,
         _data(sizes, tables),
-        *map(_source, ("state", KERNELS[precision], *STEP)),
+        *map(core_text, ("state", KERNELS[precision], *STEP)),
     ]
     text = "\n".join(parts)
     if precision == "fixed":
         text = re.sub(r"\brbf_(step|forecast|predict)\(", r"rbf_\1_fixed(", text)
-        text += "\n" + _source("fixed_floats")
+        text += "\n" + core_text("fixed_floats")
     text = prune(_one_lane(text), sizes, PUBLIC)
     text = re.sub(r"\bRBF_(INLINE|RARE|PUBLIC)\b", "static inline", text)
     text = re.sub(r"\b(rbf|RBF)_", lambda m: f"{name if m[1] == 'rbf' else name.upper()}_", text)
-    return re.sub(r"\n{3,}", "\n\n", text)
+    return re.sub(r"\n{3,}", "\n\n", text).strip()
 
 
-def _source(name: str) -> str:
+def core_text(name: str) -> str:
+    """One file of the step core."""
     return files("rbfedge.cython_ext").joinpath(f"core/{name}.h").read_text(encoding="ascii")
 
 

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 
-__all__ = ["prune", "replace_calls"]
+__all__ = ["prune", "replace_calls", "resolve_parts"]
 
 _BODY = r"(?:(?P=indent) .*\n)+"
 _IF = re.compile(
@@ -40,7 +40,7 @@ def prune(text: str, sizes: Mapping[str, int], public: set[str]) -> str:
 
     Functions marked RBF_PUBLIC stay, and so do the macros named in `public`.
     """
-    text = _fold_conditions(_resolve_parts(text, sizes), sizes)
+    text = _fold_conditions(resolve_parts(text, sizes), sizes)
     text = re.sub(r"\bRBF\(([a-z_]+)\)", r"rbf_\1", re.sub(r"\bRBF\(([A-Z_]+)\)", r"RBF_\1", text))
     return _drop_unused(_drop_unused_parameters(text), public)
 
@@ -59,7 +59,7 @@ def replace_calls(text: str, name: str, rewrite: Callable[..., str]) -> str:
     return text
 
 
-def _resolve_parts(text: str, sizes: Mapping[str, int]) -> str:
+def resolve_parts(text: str, sizes: Mapping[str, int]) -> str:
     """Resolve `#if RBF_HAS(NAME)`. Other conditionals are for the user's compiler."""
     kept: list[str] = []
     blocks: list[bool | None] = []  # for each open conditional: taken, not taken, or not ours

@@ -66,6 +66,7 @@ def fixed_build(model: Model, rule: Rule) -> FixedBuild:
         if table.dtype.kind == "f"
         else table
         for name, table in layout.tables.items()
+        if name not in ("centres", "sharpness")
     }
     tables |= units.tables | _signal_tables(layout, bits)
     tables["bias"] = _integers(model.bias + usual, REAL_BITS, FAR << REAL_BITS)

@@ -2,16 +2,16 @@
 
 import argparse
 import dataclasses
-import json
 import os
 from pathlib import Path
 from typing import Any
 
-from rbfedge.firmware_export.header import PRECISIONS, build_header, export_header
+from rbfedge.firmware_export.header import PRECISIONS, Header, build_header, export_header
 from rbfedge.firmware_export.projects import PROJECTS, write_project
 from rbfedge.runtime import RbfEdgeError, load
 from rbfedge.runtime.learning import ADAPT, MOVE
-from rbfedge.runtime.text import printable
+
+from ..display import print_json, print_lines
 
 EXAMPLES = """\
 rbfedge export motor.msgpack -o motor.h
@@ -62,11 +62,36 @@ def run(args: argparse.Namespace) -> None:
     if args.project:
         name = Path(os.path.abspath(args.output)).stem if args.name is None else args.name
         header = build_header(model, name, **header_options(args))
-        write_project(header, args.output, args.project)
+        files = write_project(header, args.output, args.project)
     else:
         header = export_header(model, args.output, name=args.name, **header_options(args))
-    print(
-        json.dumps(dataclasses.asdict(header.accuracy))
-        if args.json
-        else f"wrote {printable(args.output)}"
+        files = [Path(args.output)]
+    (_print_json if args.json else _print_text)(header, [str(path) for path in files])
+
+
+def _print_json(header: Header, files: list[str]) -> None:
+    print_json(
+        {
+            "files": files,
+            "name": header.name,
+            "precision": header.precision,
+            "adapt": header.adapt,
+            "accuracy": dataclasses.asdict(header.accuracy) | {"fault": header.accuracy.fault},
+            "cost": dataclasses.asdict(header.cost),
+        }
+    )
+
+
+def _print_text(header: Header, files: list[str]) -> None:
+    name, fault = header.name, header.accuracy.fault
+    print_lines(
+        *(f"Wrote {path}" for path in files),
+        f"Precision {header.precision}, adapt {header.adapt}: call {name}_init, then {name}_step",
+        "",
+        f"Checked on {header.accuracy.rows} samples:",
+        *(f"  {line}" for line in header.accuracy.lines()),
+        *([f"  Warning: {fault}"] if fault else []),
+        "",
+        "Estimated cost (rbfedge verify measures it):",
+        *(f"  {line}" for line in header.cost.lines()),
     )
