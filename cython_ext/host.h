@@ -12,7 +12,7 @@
 #define RBF_KERNEL_SIZES(X)
 #define RBF_KERNEL_TABLES(X) X(rbf_real, centres) X(rbf_real, sharpness) X(rbf_real, weights)
 #define RBF_KERNEL_ARRAYS(X) \
-    X(work.distances, UNITS) X(work.direction, REGRESSORS) X(covariance, COVARIANCE) X(kept, LEARNT)
+    X(work.distances, UNITS) X(work.direction, REGRESSORS) X(covariance, COVARIANCE)
 #define RBF_LACKS_NARROW 1
 #endif
 
@@ -39,7 +39,7 @@
     X(work.rows, ROW_ROOM) X(work.measured, OUTPUTS) X(work.error, OUTPUTS) X(work.sums, ROWS) \
     X(work.factors, FACTORS) X(work.psi, REGRESSORS) X(work.steps, OUTPUTS)                    \
     X(work.trained, TWIN_ROWS) X(work.gains, GAINS)                                            \
-    X(recent_error, OUTPUTS) X(trained_error, OUTPUTS)                                         \
+    X(recent_error, OUTPUTS) X(trained_error, OUTPUTS) X(kept, LEARNT)                         \
     X(learnt, LEARNT) X(adapted_error, OUTPUTS) X(places, PLACES)  X(twins, TWIN_MEMORY)       \
     RBF_KERNEL_ARRAYS(X)
 

@@ -15,10 +15,16 @@ from .pruning import prune, replace_calls
 
 __all__ = ["core_text", "render_code"]
 
-ARITHMETIC = {"float": ("single", "order", "floating"), "fixed": ("products", "fixed", "order", "saturating")}
+ARITHMETIC = {
+    "float": ("single", "order", "floating"),
+    "fixed": ("products", "fixed", "order", "saturating"),
+}
 KERNELS = {"float": "kernels", "fixed": "fixed_kernels"}
 STEP = ("network", "track", "watch", "twins", "update", "learn", "step", "saving", "self_test")
-PUBLIC = {f"RBF_{name}" for name in ("WARMING_UP", "MISSING", "OUTLIER", "OUT_OF_RANGE", "DRIFT", "NO_VALUE")}
+PUBLIC = {
+    f"RBF_{name}"
+    for name in ("WARMING_UP", "MISSING", "OUTLIER", "OUT_OF_RANGE", "DRIFT", "NO_VALUE")
+}
 
 TABLE_NOTES = {
     "scaling": "Each signal's offset and scale: the inputs, then the outputs",

@@ -17,7 +17,8 @@ _IF = re.compile(
     re.MULTILINE,
 )
 _IDLE_LOOP = re.compile(
-    rf"^(?: +RBF_UNROLL\n)?(?P<indent> +)for \([^;]*; 0;.*\n{_BODY}(?:(?P=indent)\}}\n)?", re.MULTILINE
+    rf"^(?: +RBF_UNROLL\n)?(?P<indent> +)for \([^;]*; 0;.*\n{_BODY}(?:(?P=indent)\}}\n)?",
+    re.MULTILINE,
 )
 _FUNCTION = re.compile(
     r"^(?P<head>RBF_(?:INLINE|RARE|TINY|SHARED|KERNEL|PUBLIC) [^(]*?(?P<name>\w+))\((?P<parameters>[^)]*)\)"

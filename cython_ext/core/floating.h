@@ -6,6 +6,7 @@
 RBF_INLINE rbf_real rbf_add(rbf_real a, rbf_real b) { return a + b; }
 RBF_INLINE rbf_real rbf_mul(rbf_real a, rbf_real b) { return a * b; }
 RBF_INLINE rbf_real rbf_div(rbf_real a, rbf_real b) { return a / b; }
+RBF_INLINE rbf_real rbf_halve(rbf_real x, int times) { return x / (rbf_real)(1 << times); }
 
 /* A signal's `scaling` holds its offset, its scale and 1 / scale. */
 #define RBF_SCALING 3

@@ -36,7 +36,7 @@ RBF_INLINE int rbf_has_moved(rbf_state *s, int first)
             *smooth = x;
         if (first || s->still == RBF_AT_REST / 2) /* it stands here now */
             *anchor = *smooth;
-        *smooth += rbf_clamp((x - *smooth) / 4, RBF_REAL(1. / 8));
+        *smooth += rbf_clamp(rbf_halve(x - *smooth, 2), RBF_REAL(1. / 8));
         if (rbf_abs(*smooth - *anchor) > RBF_TRAVEL) {
             *anchor = *smooth;
             moved = 1;
@@ -56,7 +56,7 @@ RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
             s->kept[k] = s->learnt[k];
     } else if (s->still < RBF_SETTLED && ++s->still > RBF_AT_REST && s->learning) {
         for (int k = 0; k < RBF(LEARNT); k++)
-            s->learnt[k] += (s->kept[k] - s->learnt[k]) / 4096;
+            s->learnt[k] += rbf_halve(s->kept[k] - s->learnt[k], 12);
     }
     if (s->still >= RBF_AT_REST)
         return 0;
@@ -71,8 +71,8 @@ RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w)
     for (int r = 0; r < RBF(OUTPUTS); r++) {
         const rbf_real noise = rbf_read(RBF(noise) + r), trained = s->trained_error[r];
         s->adapted_error[r] = rbf_follow(s, s->adapted_error[r], w->error[r]);
-        excess += s->adapted_error[r] - trained - trained / 8;
-        excess -= s->still < RBF_AT_REST ? 0 : 2 * noise;
+        excess += s->adapted_error[r] - trained - rbf_halve(trained, 3);
+        excess = rbf_add(excess, s->still < RBF_AT_REST ? 0 : -2 * noise);
     }
     return excess > 0;
 }
@@ -120,7 +120,7 @@ RBF_INLINE int rbf_learn(rbf_state *s, rbf_work *w, int first)
     const rbf_real weight = rbf_mul(rbf_trust(s), rbf_excitation(s, first));
     int status;
     for (int r = 0; !RBF(TWINS) && r < RBF(OUTPUTS); r++) /* both models share the units */
-        w->trained[r] = w->error[r] + w->steps[r];
+        w->trained[r] = rbf_add(w->error[r], w->steps[r]);
     status = rbf_watch_drift(s, w->trained);
     if (rbf_does_harm(s, w) && s->learning) {
         rbf_forget(s);

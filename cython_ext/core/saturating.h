@@ -1,6 +1,7 @@
 /* Fixed-point arithmetic on single values. It saturates, and multiplies 16 bits at a time. */
 
 RBF_TINY rbf_real rbf_add(rbf_real a, rbf_real b) { return rbf_clamp(a + b, RBF_FAR); }
+RBF_TINY rbf_real rbf_halve(rbf_real x, int times) { return ((x >> (times - 1)) + 1) >> 1; }
 
 /* a times fraction / 2^16, rounded. */
 RBF_TINY int32_t rbf_part(int32_t a, uint16_t fraction)
@@ -37,7 +38,7 @@ RBF_SHARED rbf_real rbf_div(rbf_real a, rbf_real b)
 RBF_TINY rbf_real rbf_rescale(int32_t x, int shift)
 {
     if (shift < 0)
-        return rbf_clamp(((x >> (-shift - 1)) + 1) >> 1, RBF_FAR);
+        return rbf_clamp(rbf_halve(x, -shift), RBF_FAR);
     return (rbf_real)((uint32_t)rbf_clamp(x, RBF_FAR >> shift) << shift);
 }
 
