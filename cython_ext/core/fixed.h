@@ -27,9 +27,9 @@ static const uint16_t rbf_powers[65] RBF_FLASH = {
 RBF_INLINE uint16_t rbf_decay(uint32_t x)
 {
     const uint32_t place = rbf_times_uu((uint16_t)x, 64); /* an entry, and how far past it */
-    const uint16_t *near = rbf_powers + (uint16_t)(place >> 16);
-    const uint16_t above = RBF_FROM_FLASH(word, near);
-    const uint16_t fall = (uint16_t)(above - RBF_FROM_FLASH(word, near + 1));
+    const uint16_t *entry = rbf_powers + (uint16_t)(place >> 16);
+    const uint16_t above = RBF_FROM_FLASH(word, entry);
+    const uint16_t fall = (uint16_t)(above - RBF_FROM_FLASH(word, entry + 1));
     const uint16_t power = (uint16_t)(above - (rbf_times_uu(fall, (uint16_t)place) >> 16));
     return (uint16_t)(power >> (uint8_t)(x >> 16));
 }

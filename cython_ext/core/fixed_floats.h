@@ -6,9 +6,9 @@ RBF_RARE const rbf_value *rbf_encode(const float *x, int first, int count, rbf_v
     for (int i = 0; x && i < count; i++) {
         values[i] = RBF_NO_VALUE;
         if (rbf_finite(x + i)) {
-            const float far = 1073741824.0f;
+            const float bound = 1073741824.0f;
             const float steps = x[i] * RBF_FROM_FLASH(float, RBF(to_integers) + first + i);
-            values[i] = (rbf_value)(steps > far ? far : steps < -far ? -far : steps);
+            values[i] = (rbf_value)(steps > bound ? bound : steps < -bound ? -bound : steps);
         }
     }
     return x ? values : 0;
