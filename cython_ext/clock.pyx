@@ -58,7 +58,7 @@ cdef class Clock:
             return mark
         if step < 0:
             step += DAY if last < DAY else WRAP
-            if not 0 < step <= 1.5 * period:
+            if mark >= REBOOT_MARK or not 0 < step <= 1.5 * period:
                 return REBOOT_MARK
         self.learn(step)
         if isnan(period) or self.too_coarse(step, time):
@@ -72,7 +72,7 @@ cdef class Clock:
             return step <= ceil(self.expected)
         while zeros < count and self.ordered[zeros] == 0:
             zeros += 1
-        if self.confirmed or 3 * zeros < count:
+        if self.confirmed or zeros < 0.35 * count:
             return False
         return zeros == count or step <= 1.5 * self.ordered[zeros]  # one tick at most
 

@@ -17,7 +17,10 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.\d]* -?> |\[[-\d:. ]+\] ?)")
 _BOOT = re.compile(rb"(?i)^ets |^rst:|\b(re)?boot|\breset\b|\brestart")
 _COMMENT = re.compile(rb"(#|%|//)( |[A-Za-z]+ |$)|[-=*_#]{5,}+[A-Za-z \-=*_#]*$")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}([.'\s]\d{3})+(,\d+)?")
+_STYLED = re.compile(
+    r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}([.'\s]\d{3})+(,\d+)?"  # thousands
+    r"|\u2212[\d.,]+|\([\d.,]+\)"  # a typographer's or an accountant's minus
+)
 _SENTENCE = re.compile(r"""(?=.*[^\W\d]{2})[\[(<]?[^\W\d][\w\s.,:;!?'"()\[\]<>/=%+°-]*""")
 
 
@@ -47,8 +50,8 @@ class Prose:
             self._piece = re.compile(rb"\d\s*%b\s*[-+.\d]" % separator)
             self._tail = re.compile(rb"\d$" if alone else rb"%b\s*[-+.\d]+$" % separator)
 
-    def grouped_number(self, line: bytes) -> str | None:
-        """A number with its thousands set apart, if that is what kept `line` from being read."""
+    def styled_number(self, line: bytes) -> str | None:
+        """A number in a spreadsheet's style, if that is what kept `line` from being read."""
         cells = split(line, self._layout.separator)
         if self._layout.separator == LABELLED or len(cells) != len(self._layout.rows[0]):
             return None
@@ -59,7 +62,7 @@ class Prose:
             if value is None or (mark and mark in cell)
         )
         texts = (cell.decode(errors="replace") for cell in unread)
-        return next(filter(_GROUPED.fullmatch, texts), None)
+        return next(filter(_STYLED.fullmatch, texts), None)
 
     def is_message(self, line: bytes) -> bool:
         """Whether `line` is surely no sample, nor a piece of one."""

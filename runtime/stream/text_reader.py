@@ -47,8 +47,8 @@ class TextReader:
     def feed(self, data: bytes) -> None:
         """Read more bytes."""
         self.scanner.feed(data)
-        if self._window:
-            self._settle()
+        while self._window and self._settle():
+            pass  # the lines that were held back may have had another header among them
 
     def interrupt(self) -> None:
         """The link broke, so the lines on both sides of the break may be cut."""
@@ -65,8 +65,8 @@ class TextReader:
                 self.damaged += 1
             elif not self.scanner.offer(line):
                 self._other(line)
-        if self._window:
-            self._settle(final=True)
+        while self._window and self._settle(final=True):
+            pass
         self._discard(len(self._window))
         self.scanner.mark(0)
 
@@ -94,20 +94,22 @@ class TextReader:
 
     def _judge(self, line: bytes) -> None:
         assert self._prose is not None
-        if self._header and header_of(line, self._header):
-            # The board began again, maybe with its columns in another order.
+        assert self._layout is not None
+        header = self._header and header_of(line, self._header)
+        if header and header != self._layout.labels:  # the board began again, with other columns
             self.scanner.configure(b",", (), ())
             self.scanner.mark(REBOOT)
             self._layout, self._other_line = None, self._collect
             self._window.append(line)
-        elif len(line) <= MAX_LINE and tells_of_boot(line):
+        elif header or (len(line) <= MAX_LINE and tells_of_boot(line)):
             self.text += 1
             self.scanner.mark(REBOOT)
         elif len(line) <= MAX_LINE and self._prose.is_message(line):
             self.text += 1
-        elif not self._live and (number := self._prose.grouped_number(line)):
+        elif not self._live and (number := self._prose.styled_number(line)):
             raise RbfEdgeError(
-                f"{number} may hold a thousands separator; save the file without them"
+                f"cannot be sure of the number {number}; save the file with plain numbers, "
+                "such as -1234.5"
             )
         else:
             self.damaged += 1
@@ -124,16 +126,16 @@ class TextReader:
         del self._window[:count]
         self._skip = 0
 
-    def _settle(self, final: bool = False) -> None:
-        """Adopt a layout if the lines in the window show one, and read them by it."""
+    def _settle(self, final: bool = False) -> bool:
+        """Adopt a layout if the lines in the window show one, read them by it, and say so."""
         request = self._request
         layout = discover(self._window, self._header, self._skip)
         self.promising, self.objection = False, None
         if layout is None:
-            return
+            return False
         unreadable = sum(not is_readable(line) for line in self._window[layout.start :])
         if unreadable > len(layout.rows):
-            return  # noise makes a number now and then
+            return False  # noise makes a number now and then
         evidence = math.inf if final else len(layout.rows)
         if self.choice and not request.wanted:  # after a new header, keep the same columns
             request = request._replace(wanted=self.choice.names[self.choice.timed :])
@@ -143,11 +145,12 @@ class TextReader:
             if evidence >= HOPELESS:
                 raise
             self.objection = error
-            return
-        if evidence >= SURE or self._is_evident(layout, choice):
-            self._adopt(layout, choice)
-        else:
+            return False
+        if evidence < SURE and not self._is_evident(layout, choice):
             self.promising = not unreadable
+            return False
+        self._adopt(layout, choice)
+        return True
 
     def _is_evident(self, layout: Layout, choice: Choice) -> bool:
         """Whether one sample is enough: it holds what the model reads, and no more is to come."""

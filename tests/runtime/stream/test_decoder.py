@@ -163,8 +163,9 @@ def test_any_bytes_are_accounted_for_or_refused_in_one_line(pieces, live):
         (b"u,z\n1,2\n", "needs y but the source has u, z"),
         (b"u,y,y\n1,2,3\n", "2 columns are named y"),
         (b"5,2,3\n1,2,3\n7,2,3\n", "3 unnamed columns"),
-        (b'u,y\n1,2\n1,"1,234"\n', "1,234 may hold a thousands"),
-        (b"u;y\n0,5;2\n1;1.234\n", "1.234 may hold a thousands"),
+        (b'u,y\n1,2\n1,"1,234"\n', "number 1,234"),
+        (b"u;y\n0,5;2\n1;1.234\n", "number 1.234"),
+        (b"u,y\n1,2\n(3),4\n", "number .3."),
     ],
 )
 def test_what_is_ambiguous_is_refused(data, message):
