@@ -99,7 +99,7 @@ def label(signal: Signal) -> str:
 
 def title(axes: Axes, text: str, colour: str = INK) -> None:
     """Head the panel. A fixed height spares matplotlib from measuring the ticks."""
-    axes.set_title(f" {text}", loc="left", fontsize=9.5, color=colour, y=1.0)
+    axes.set_title(text, loc="left", fontsize=9.5, color=colour, x=0.012, y=1.0)
 
 
 def legend(figure: Figure) -> None:

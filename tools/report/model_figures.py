@@ -80,6 +80,11 @@ def static_figure(model: Model, shown: Sequence[int]) -> Figure | None:
             title(panel, label(output) + (": change per sample" if output.integrating else ""))
             panel.set_xlabel(label(model.inputs[k]))
             _rests(panel, curves, k, i, output.scale)
+    # On one scale, an input that hardly matters looks flat.
+    for k, panel in enumerate(axes):
+        if k % len(inputs):
+            panel.sharey(axes[k - k % len(inputs)])
+            panel.autoscale(axis="y")
     legend(figure)
     return figure
 

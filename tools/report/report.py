@@ -15,7 +15,7 @@ from rbfedge.runtime.atomic import write_atomically
 from rbfedge.trainer.options import check_choice
 from rbfedge.trainer.validation import Evaluation
 
-from . import baselines, model_figures, page, record_figures
+from . import baselines, costs, model_figures, page, record_figures
 
 __all__ = ["Coverage", "Report"]
 
@@ -105,6 +105,11 @@ class Report:
         signals = (*self.model.inputs, *self.model.outputs)
         columns = (*self.evaluation.u.T, *self.evaluation.y.T)
         return [_coverage(*pair) for pair in zip(signals, columns, strict=True)]
+
+    @cached_property
+    def exports(self) -> list[costs.Export]:
+        """The cost on a microcontroller, in each precision, with and without learning."""
+        return costs.exports(self.model)
 
     @cached_property
     def shown(self) -> list[int]:
