@@ -1,6 +1,7 @@
 """A predictor that runs on a source."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
@@ -26,8 +27,6 @@ from .receiver import Receiver
 from .sources import Source
 
 __all__ = ["Batch", "Stream", "trace_across_breaks"]
-
-MOST_REPLIES = 64  # to one read; older forecasts than these are of no use to a board
 
 
 class Batch(NamedTuple):
@@ -174,8 +173,8 @@ class Stream:
 
     def _write_back(self, ahead: Floats) -> None:
         known = ahead[np.isfinite(ahead).all(axis=1)]
-        lines = (labelled_line(self._reply_labels, row) for row in known[-MOST_REPLIES:].tolist())
-        self.unsent += len(known) - sum(map(self.source.write, lines))
+        lines = (labelled_line(self._reply_labels, row) for row in known.tolist())
+        self.unsent += len(known) - sum(itertools.takewhile(bool, map(self.source.write, lines)))
 
 
 def trace_across_breaks(
