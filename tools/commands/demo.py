@@ -75,7 +75,7 @@ def _as_csv(record: Record) -> bytes:
 
 
 def _suggest(log: str, model: str, report: str) -> None:
-    """`make demo` runs from a virtual environment that the user's shell may not have on its path."""
+    """`make demo` runs from a virtual environment that may not be on the shell's path."""
     program = "rbfedge" if shutil.which("rbfedge") else shlex.quote(sys.argv[0])
     print_lines(
         "Try next:",
