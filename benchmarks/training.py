@@ -187,9 +187,10 @@ def growth():
         "linear": {"method": "linear"},
     }.items():
         jobs = [partial(fit, *plant(rows), **options) for rows in (20_000, 200_000, 2_000_000)]
-        times = best_times(*jobs, rounds=2)
+        memory = [peak_megabytes(job) for job in jobs[1:]]
+        times = best_times(*jobs, rounds=1)
         steepest = max(times[1] / times[0], times[2] / times[1])
-        table.append([name, *times, steepest, *map(peak_megabytes, jobs[1:])])
+        table.append([name, *times, steepest, *memory])
     header = [
         "s, 20,000 rows",
         "s, 200,000",

@@ -4,6 +4,8 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from rbfedge.runtime.model import MAX_UNITS
 
 from .centres import k_means, sample, spread
 from .differences import NumericalDescent
-from .lags import DEFAULT_LAGS, Lags, Rows, TapTable, blank_model, blocks
+from .lags import DEFAULT_LAGS, Lags, TapTable, blank_model, blocks
 from .least_squares import regressors
 from .options import Progress, check_choice, check_count, check_number
 from .record import Run
@@ -92,19 +94,16 @@ def fit_gradient(
     table = TapTable(runs, blank)
     table.require(max(2 * units, 12), f"{units} units")
     rng = np.random.default_rng(seed)
-    fitted, held = table.split() if patience else (table.rows, table.rows)
-    data = _Data.of(blank, table, fitted, held, rng if shuffle else None)
+    data = _Data.of(blank, table, schedule, rng)
 
-    results = []
-    for start in range(restarts):
+    def report(start: int, epoch: int) -> None:
+        if progress:
+            progress(start * epochs + epoch, restarts * epochs, "gradient descent")
 
-        def report(epoch: int, start: int = start) -> None:
-            if progress:
-                progress(start * epochs + epoch, restarts * epochs, "gradient descent")
-
-        results.append(
-            _descend(_initial(blank, data, units, variant, rng), data, schedule, rng, report)
-        )
+    starts = (_initial(blank, data, units, variant, rng) for _ in range(restarts))
+    results = (
+        _descend(model, data, schedule, rng, partial(report, k)) for k, model in enumerate(starts)
+    )
     return min(results, key=lambda model: min(model.provenance["epoch_errors"]))
 
 
@@ -132,17 +131,13 @@ class _Data:
 
     @classmethod
     def of(
-        cls,
-        model: Model,
-        table: TapTable,
-        fitted: Rows,
-        held: Rows,
-        rng: np.random.Generator | None,
-    ) -> "_Data":
+        cls, model: Model, table: TapTable, schedule: _Schedule, rng: np.random.Generator
+    ) -> Self:
+        parts = table.split() if schedule.patience else (table.rows, table.rows)
         most = min(MOST_ROWS, MOST_VALUES // len(model.taps))
-        fitted, held = (sample(r, most, rng or np.random.default_rng(0)) for r in (fitted, held))
+        fitted, held = (sample(rows, most, rng) for rows in parts)
         taps = np.ascontiguousarray(table.taps(model.taps, fitted).T)
-        order = rng.permutation(len(fitted)) if rng else np.arange(len(fitted))
+        order = rng.permutation(len(fitted)) if schedule.shuffle else np.arange(len(fitted))
         targets = np.ascontiguousarray(table.outputs.T[fitted[order]])
         judged = [(table.taps(model.taps, b), table.outputs.take(b, axis=1)) for b in blocks(held)]
         return cls(taps[order], targets, judged)

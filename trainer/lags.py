@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal, Taps
 from rbfedge.runtime.arrays import Floats
+from rbfedge.runtime.model import MAX_TAPS
 from rbfedge.runtime.signals import MAX_LAG
 
 from .options import check_count
@@ -44,8 +45,7 @@ def lags_per_signal(
     names = [signal.name for signal in signals]
     if set(lags) != set(names):
         raise RbfEdgeError(
-            f"{option} names {list(lags)} but the signals are {names}; "
-            "give lags for each, 0 to leave one out"
+            f"{option} names {list(lags)} but the signals are {names}; give lags for each"
         )
     return tuple(_expand(option, lags[name], least) for name in names)
 
@@ -65,6 +65,8 @@ def blank_model(
         lags_per_signal("output_lags", output_lags, outputs, 1),
         lags_per_signal("input_lags", input_lags, inputs, 0),
     )
+    if len(taps) > MAX_TAPS:
+        raise RbfEdgeError(f"{len(taps):,} taps are over the limit of {MAX_TAPS:,}; use fewer lags")
     if not len(taps):
         raise RbfEdgeError("the model would read nothing; give output_lags or input_lags")
     if inputs and not taps.columns("input"):

@@ -134,10 +134,10 @@ def _level(output: Output) -> float:
 
 def _widest(model: Model, beta: Any, width: Any) -> Floats:
     signals = tap_signals(model)
-    scales = np.array([signal.scale for signal in signals])
+    scales: Floats = np.array([signal.scale for signal in signals])
     if width is not None:
         return check_number("width", width, 1e-100, 1e100) / scales
-    ranges = np.array([signal.high - signal.low for signal in signals])
+    ranges: Floats = np.array([signal.high - signal.low for signal in signals])
     return check_number("beta", beta, 0.001, 1000) * ranges / scales
 
 

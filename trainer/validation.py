@@ -148,14 +148,15 @@ def evaluate(
     earlier[np.isnan(k_step)] = np.nan
     outputs = tuple(
         OutputEvaluation(
-            name,
-            *(
-                Scores.of(scored[:, i], p[:, i])
-                for p in (one_step, k_step, free_run, last, earlier)
-            ),
-            tests=correlation_tests(u, scored[:, i] - one_step[:, i], model.input_names),
+            name=name,
+            one_step=Scores.of(measured, one_step[:, i]),
+            k_step=Scores.of(measured, k_step[:, i]),
+            free_run=Scores.of(measured, free_run[:, i]),
+            persistence_one_step=Scores.of(measured, last[:, i]),
+            persistence_k_step=Scores.of(measured, earlier[:, i]),
+            tests=correlation_tests(u, measured - one_step[:, i], model.input_names),
         )
-        for i, name in enumerate(model.output_names)
+        for i, (name, measured) in enumerate(zip(model.output_names, scored.T, strict=True))
     )
     rows, outside = outputs[0].free_run.rows, _outside(model, u, y)
     return Evaluation(

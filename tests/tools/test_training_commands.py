@@ -69,7 +69,9 @@ def test_inspect_shows_any_model_and_keeps_text_harmless(run, seed):
     random_model(seed).replace(note="\x1b[2Jmine").save("m")
     code, out, _ = run("inspect m")
     assert (code, "\x1b" in out, "mine" in out) == (0, False, True)
-    assert len(json.loads(run("inspect m --json")[1])["units"]) == load("m").units
+    facts = json.loads(run("inspect m --json")[1])
+    assert len(facts["units"]) == load("m").units
+    assert facts["on_target"][0]["flash bytes"] > 4 * load("m").centres.size
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,10 @@
 
 import argparse
 import re
+import warnings
 from typing import Any
+
+import numpy as np
 
 from rbfedge.runtime import RbfEdgeError
 from rbfedge.runtime.signals import MAX_LAG
@@ -125,11 +128,10 @@ def _centres(text: str) -> Any:
         return text
     if text.lstrip("-").isdecimal():
         return int(text)
-    import numpy as np
-
     try:
-        return np.loadtxt(text, delimiter=",", ndmin=2, encoding="utf-8-sig")
-    except (OSError, ValueError):
+        with warnings.catch_warnings(action="error"):  # an empty file only warns
+            return np.loadtxt(text, delimiter=",", ndmin=2, encoding="utf-8-sig")
+    except (OSError, UserWarning, ValueError):
         raise RbfEdgeError(
             f"cannot use --centres {text}; give a count, all, or a CSV file without a header, "
             "with a row per centre and the outputs' taps first"

@@ -1,13 +1,15 @@
-"""Show what a model holds: its signals, structure, units, weights and how it was made."""
+"""Show what a model holds: its structure, units, weights, provenance and size on a board."""
 
 import argparse
+import contextlib
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from rbfedge.runtime import Model, load
+from rbfedge.firmware_export import estimate_cost
+from rbfedge.runtime import Model, RbfEdgeError, load
 from rbfedge.tools.display import print_json, print_lines, print_table
 from rbfedge.tools.parameters import linear_table, noise_table, unit_table
 from rbfedge.trainer.multiscale import weight_sum
@@ -32,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
         "linear": linear_table(model),
         "units": unit_table(model),
         "noise_terms": noise_table(model),
+        "on_target": _cost_table(model),
     }
     if args.json:
         facts = ("sample_time", "decimation", "warmup", "states", "provenance", "note")
@@ -95,6 +98,18 @@ def _brief(value: Any) -> str:
         items = [_brief(item) for item in value]
         return ",".join(items) if len(items) <= 8 and all(items) else ""
     return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _cost_table(model: Model) -> list[dict[str, Any]]:
+    """What a header that learns by SGD would take, in each precision that can hold the model."""
+    rows = []
+    for precision in ("float", "fixed"):
+        with contextlib.suppress(RbfEdgeError):
+            cost = estimate_cost(model, precision=precision)
+            steps = "; ".join(cost.lines()[1:])
+            sizes = {"flash bytes": cost.flash, "RAM bytes": cost.ram}
+            rows.append({"estimate for": precision, **sizes, "time": steps})
+    return rows
 
 
 def _signal_table(model: Model) -> list[dict[str, Any]]:
