@@ -36,7 +36,8 @@ class Sizes(NamedTuple):
 def build_firmware(source: Source, target: Target, folder: Path, flags: Sequence[str]) -> Path:
     """Build in `folder` and return the program. Refuses one that the chip cannot hold."""
     target.require()
-    shutil.copytree(TEMPLATES / "boards", folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for path in (TEMPLATES / "boards").iterdir():
+        shutil.copyfile(path, folder / path.name)
     for name, text in {f"{source.name}.h": source.text, HARNESS: harness_text(source)}.items():
         (folder / name).write_text(text, encoding="utf-8")
 
