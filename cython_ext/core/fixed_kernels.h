@@ -32,8 +32,8 @@ RBF_INLINE uint32_t rbf_round_distance(const rbf_state *s, const int16_t *z, int
     return (high + (rbf_times_uu((uint16_t)sum, m) >> 16)) >> (uint8_t)rbf_next(&unit);
 }
 
-/* The same for a width per tap. Each (z - centre) / width is stored as a straight line in z, so
- * a very wide unit may have its centre far outside the range of z. */
+/* Unit j's distance from z, times 2^16. Each (z - centre) / width is stored as a straight line in
+ * z, so a very wide unit may have its centre far outside the range of z. */
 RBF_INLINE uint32_t rbf_oval_distance(const rbf_state *s, const int16_t *z, int j)
 {
     const int16_t *slope = RBF(slopes) + j * RBF(Z);

@@ -81,7 +81,7 @@ RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w)
  * was in training, and a 64th of that while it is under 1.25 times. */
 RBF_INLINE rbf_real rbf_need(const rbf_state *s, int r)
 {
-    const rbf_real noise = rbf_read(RBF(noise) + r), low = noise + noise / 4;
+    const rbf_real noise = rbf_read(RBF(noise) + r), low = noise + rbf_halve(noise, 2);
     return rbf_max(rbf_ramp(s->trained_error[r], low, low + noise), RBF_REAL(1. / 64));
 }
 
@@ -89,7 +89,7 @@ RBF_INLINE rbf_real rbf_need(const rbf_state *s, int r)
  * the trained ones, which keeps them bounded. */
 RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
 {
-    const rbf_real keep = RBF_REAL(1) - weight / 2048;
+    const rbf_real keep = RBF_REAL(1) - rbf_halve(weight, 11);
     const rbf_real *direction = w->psi;
     rbf_real rate;
     for (int r = 0; r < RBF(OUTPUTS); r++)

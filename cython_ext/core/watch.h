@@ -16,9 +16,9 @@ RBF_INLINE int rbf_watch_spikes(rbf_state *s, const rbf_work *w, int status)
         const rbf_real size = rbf_abs(w->error[r]);
         const rbf_real usual = rbf_max(s->recent_error[r], rbf_read(RBF(quiet) + r));
         const rbf_real spike = 8 * rbf_min(usual, RBF_FAR / 8);
-        surprise = rbf_max(surprise, rbf_ramp(size, spike - spike / 4, spike));
+        surprise = rbf_max(surprise, rbf_ramp(size, spike - rbf_halve(spike, 2), spike));
         status |= size >= spike ? RBF_OUTLIER : 0;
-        s->recent_error[r] = usual + (rbf_min(size, spike) - usual) / 32;
+        s->recent_error[r] = usual + rbf_halve(rbf_min(size, spike) - usual, 5);
     }
     s->doubt = rbf_max(s->doubt - rbf_read(RBF(rates) + RBF_RECOVERY), 2 * surprise);
     return status;
@@ -33,7 +33,7 @@ RBF_INLINE rbf_real rbf_trust(const rbf_state *s)
 /* The mean size of about the last 64 trusted errors, after taking in this one. */
 RBF_INLINE rbf_real rbf_follow(const rbf_state *s, rbf_real mean, rbf_real error)
 {
-    const rbf_real change = (rbf_abs(error) - mean) / 64;
+    const rbf_real change = rbf_halve(rbf_abs(error) - mean, 6);
     return mean + (s->doubt > 0 ? rbf_mul(rbf_trust(s), change) : change);
 }
 
