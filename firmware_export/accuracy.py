@@ -11,7 +11,7 @@ from rbfedge.runtime.learning import Rule
 from .build import Build
 from .probe import probe
 
-__all__ = ["Accuracy", "Deviation", "measure"]
+__all__ = ["Accuracy", "Deviation", "frozen_deviations", "measure"]
 
 # A build may raise the model's own error by this fraction, or else stray by this many std(y).
 TOLERANCE = {"float": (0.01, 1e-4), "fixed": (0.05, 2e-3)}
@@ -71,37 +71,38 @@ class Accuracy:
         return None
 
 
-def _deviation(built: Floats, exact: Floats, y: Floats, model: Model, precision: str) -> Deviation:
-    """How far a build's predictions of `y` lie from the model's. All three are (N, outputs)."""
+def measure(model: Model, rule: Rule, build: Build, frozen: Build) -> Accuracy:
+    """Compare `build`, which learns by `rule`, and `frozen`, which does not, with `model`."""
+    u, y = probe(model)
+    learning = None
+    if rule.adapt != "off":
+        exact = Predictor(model, rule.adapt, rule.move, rule.rate).run(u, y)
+        learning = _deviation(model, build.precision, build.run(u, y)[0], exact, y)
+    poles = (float(np.abs(each.poles()).max(initial=0)) for each in (model, build.model))
+    return Accuracy(len(y), *frozen_deviations(model, frozen), learning, next(poles), next(poles))
+
+
+def frozen_deviations(model: Model, frozen: Build) -> tuple[Deviation, Deviation]:
+    """One step ahead and in a free run, for a build that does not learn."""
+    u, y = probe(model)
+    first, precision = max(model.warmup, 1), frozen.precision
+    return (
+        _deviation(model, precision, frozen.run(u, y)[0], model.predict(u, y), y),
+        _deviation(model, precision, frozen.free_run(u, y, first), model.simulate(u, y[:first]), y),
+    )
+
+
+def _deviation(model: Model, precision: str, built: Floats, exact: Floats, y: Floats) -> Deviation:
+    """How far a build's predictions of `y` lie from the model's, after warm-up."""
     spread = np.where(y.std(axis=0) > 0, y.std(axis=0), [output.scale for output in model.outputs])
+    scored = slice(max(model.warmup, 1) - len(y), None)
     growth, floor = TOLERANCE[precision]
     with np.errstate(all="ignore"):
-        apart, own = (np.sqrt(((x - exact) ** 2).mean(axis=0)) / spread for x in (built, y))
+        apart, own = (
+            np.sqrt(((x[scored] - exact[scored]) ** 2).mean(axis=0)) / spread for x in (built, y)
+        )
     # Rounding is unrelated to the model's own error, so their squares add.
     allowed = np.fmax(np.minimum(own, 1) * np.sqrt((1 + growth) ** 2 - 1), floor)
     apart = np.fmin(apart, _HOPELESS)
     worst = np.argmax(apart / allowed)
     return Deviation(float(apart[worst]), float(allowed[worst]))
-
-
-def measure(model: Model, rule: Rule, build: Build, frozen: Build) -> Accuracy:
-    """Compare `build`, which learns by `rule`, and `frozen`, which does not, with `model`."""
-    u, y = probe(model)
-    first = max(model.warmup, 1)
-
-    def compare(built: Floats, exact: Floats) -> Deviation:
-        scored = slice(first - len(y), None)
-        return _deviation(built[scored], exact[scored], y[scored], model, build.precision)
-
-    learning = None
-    if rule.adapt != "off":
-        predictor = Predictor(model, rule.adapt, rule.move, rule.rate)
-        learning = compare(build.run(u, y)[0], predictor.run(u, y))
-    return Accuracy(
-        rows=len(y),
-        one_step=compare(frozen.run(u, y)[0], model.predict(u, y)),
-        free_run=compare(frozen.free_run(u, y, first), model.simulate(u, y[:first])),
-        learning=learning,
-        pole=float(np.abs(model.poles()).max(initial=0)),
-        rounded_pole=float(np.abs(build.model.poles()).max(initial=0)),
-    )

@@ -7,14 +7,14 @@ import numpy as np
 from rbfedge.runtime import Model, Signal
 from rbfedge.runtime.arrays import Floats
 
-from .probe import probe_taps
+from .probe import probe, probe_taps
 
 __all__ = ["condition", "tap_peaks"]
 
 # A largest value outside these is brought to about `PEAK`. Learning is tuned to signals in
 # deviations, so they are left alone if at all possible.
-SIGNAL_PEAKS = (1 / 8, 24)
-STATE_PEAKS = (1 / 1024, 8)
+SIGNAL_PEAKS = (1 / 256, 24)
+STATE_PEAKS = (1, 6)
 PROJECTION_PEAKS = (2, 4)
 PEAK = 3
 
@@ -35,8 +35,9 @@ def _range_peak(signal: Signal) -> float:
     return max(signal.high - signal.offset, signal.offset - signal.low) / signal.scale
 
 
-def condition(model: Model, u: Floats, y: Floats) -> Model:
+def condition(model: Model) -> Model:
     """`model` with its signals, states and projection of a size that fixed point holds well."""
+    u, y = probe(model)
     increments = np.diff(y, axis=0, prepend=y[:1])
     read = np.where([output.integrating for output in model.outputs], increments, y)
     peaks = [
@@ -45,7 +46,7 @@ def condition(model: Model, u: Floats, y: Floats) -> Model:
     ]
     v = probe_taps(model)
     inputs, outputs = np.split(_gains(np.array(peaks), SIGNAL_PEAKS), [len(model.inputs)])
-    states = _gains(np.abs(v[:, len(model.taps) :]).max(axis=0), STATE_PEAKS)
+    states = _gains(_state_peaks(model, v), STATE_PEAKS)
     if model.projection.size:
         z = _gains(np.abs(v @ model.projection.T).max(axis=0), PROJECTION_PEAKS)
         model = model.replace(
@@ -54,6 +55,16 @@ def condition(model: Model, u: Floats, y: Floats) -> Model:
             widths=model.widths / z,
         )
     return _rescaled(model, inputs, outputs, states)
+
+
+def _state_peaks(model: Model, v: Floats) -> Floats:
+    """A state that residuals correct may be tiny in training, so the probe is also spiked."""
+    u, y = probe(model)
+    spiked = y.copy()
+    spiked[model.warmup :: 50] += [output.residual_bound * output.scale for output in model.outputs]
+    v = np.vstack([v, probe_taps(model.replace(probe_u=u, probe_y=spiked))])
+    peaks: Floats = np.abs(v[:, len(model.taps) :]).max(axis=0)
+    return peaks
 
 
 def _gains(peaks: Floats, fine: tuple[float, float]) -> Floats:

@@ -68,13 +68,16 @@ def step_work(sizes: Mapping[str, int]) -> list[int]:
     """How often a step does each kind of work."""
     passes, learning = 1 + sizes["TWINS"], bool(sizes["LEARNT"])
     units, rows, taps = sizes["UNITS"], sizes["ROWS"], sizes["TAPS"]
-    matrix_rows = sizes["LINEAR"] * rows + sizes["PROJECTED"] * sizes["Z"]
+    products = (sizes["LINEAR"] * rows + sizes["PROJECTED"] * sizes["Z"]) * taps
+    products += (rows + 1) * sizes["TERMS"]
+    if sizes.get("NARROW") == 0:  # units in 32-bit fixed point are small matrices
+        products, units = products + units * (4 * sizes["Z"] + 2 * rows + 4), 0
     return [
         sizes["INPUTS"] + (passes + 2) * sizes["OUTPUTS"],  # signals scaled and judged
         passes * (taps + rows) + sizes["LAGS"],  # values moved
         passes * units,  # exponentials
         passes * units * (sizes["Z"] * (2 - sizes["ONE_WIDTH"]) + rows),  # the units' products
-        passes * (matrix_rows * taps + (rows + 1) * sizes["TERMS"]),  # the matrices' products
+        passes * products,  # the matrices' products
         learning * (sizes["OUTPUTS"] + 1) * (1 + sizes["GAINS"]),  # guards
         learning * sizes["OUTPUTS"] * sizes["REGRESSORS"] * (3 + sizes["GAINS"]),  # weights
         sizes["COVARIANCE"] + 2 * sizes["SHIFTS"],

@@ -1,4 +1,4 @@
-"""The Gaussian units in 16 bits, as core/fixed_kernels.h reads them."""
+"""The Gaussian units in 16 or 32 bits, as core/fixed_kernels.h reads them."""
 
 import math
 
@@ -11,7 +11,7 @@ from rbfedge.runtime.layout import LOG2E, Layout
 from .conditioning import tap_peaks
 from .probe import probe_taps
 
-__all__ = ["FAR", "REAL_BITS", "bits_for", "quantise_units"]
+__all__ = ["FAR", "NO_UNITS", "REAL_BITS", "bits_for", "narrow_units", "wide_units"]
 
 # As in core/fixed.h.
 REAL_BITS = 24
@@ -20,14 +20,17 @@ FAR = 30
 Z_ROOM = 2  # z may go this many times as far as it did in training before it saturates
 REACH = 3.4  # widths from the centre at which phi rounds to zero
 _INT16, _UINT16 = 2**15 - 1, 2**16 - 1
-_SIZES = ("NARROW", "Z_FRACTION", "Z_REACH", "SLOPE_BITS")
 _KINDS = {
     "round_units": np.int16,
     "slopes": np.int16,
     "intercepts": np.int32,
     "weights": np.int16,
-    "row_scaling": np.int32,
+    "row_shifts": np.int32,
 }
+NO_UNITS = Layout(
+    dict.fromkeys(("NARROW", "Z_FRACTION", "Z_REACH", "SLOPE_BITS"), 0),
+    {name: np.zeros(0, kind) for name, kind in _KINDS.items()},
+)
 _Parts = tuple[dict[str, int], dict[str, Floats]]
 
 
@@ -36,32 +39,32 @@ def bits_for(peak: float, most: float) -> int:
     return math.floor(math.log2(most / max(peak, 1e-100)))
 
 
-def quantise_units(model: Model) -> tuple[Layout, Floats]:
-    """The units' sizes and tables, and the usual value of each row, which they leave out."""
-    if not model.units:
-        return _layout({}, {}), np.zeros(len(model.bias))
+def narrow_units(model: Model, headroom: int) -> Layout:
+    """The sizes and tables of the units in 16 bits, for rows that are 2^headroom too small."""
     v = probe_taps(model)
+    peaks = tap_peaks(model, v)
     if model.projection.size:
         z = v @ model.projection.T
-        peaks = np.abs(z).max(axis=0)
+        # The probe record may not go as far as the rest of the training did.
+        peaks = np.abs(z).max(axis=0) * (peaks / np.abs(v).max(axis=0).clip(0.1)).max(initial=1)
     else:
-        z, peaks = v[:, list(model.subset)], tap_peaks(model, v)[list(model.subset)]
+        z, peaks = v[:, list(model.subset)], peaks[list(model.subset)]
     live = (np.abs(model.centres) + REACH * model.widths).max(axis=0)
-    reach = np.clip(np.minimum(Z_ROOM * peaks, live).max(), 1, FAR)
+    reach = np.clip(np.minimum(Z_ROOM * peaks.clip(2), live).max(), 1, FAR)
     sizes, shapes = _round_units(model, reach) or _oval_units(model, reach, z.mean(axis=0))
-    phi = [
-        np.exp(-(((z - c) / w) ** 2).sum(axis=1)).mean()
-        for c, w in zip(model.centres, model.widths, strict=True)
-    ]
-    tables = shapes | _weights(model.weights, np.array(phi))
-    return _layout(sizes | {"NARROW": z.shape[1]}, tables), model.weights @ phi
-
-
-def _layout(sizes: dict[str, int], tables: dict[str, Floats]) -> Layout:
+    tables = shapes | _weights(model.weights / 2**headroom)
     return Layout(
-        dict.fromkeys(_SIZES, 0) | sizes,
-        {name: np.rint(tables.get(name, [])).astype(kind).ravel() for name, kind in _KINDS.items()},
+        NO_UNITS.sizes | sizes | {"NARROW": z.shape[1]},
+        NO_UNITS.tables
+        | {name: np.rint(table).astype(_KINDS[name]).ravel() for name, table in tables.items()},
     )
+
+
+def wide_units(model: Model) -> Floats:
+    """For each unit, a slope and an intercept for each of z, and then its weights."""
+    slopes = math.sqrt(LOG2E) / model.widths
+    lines = np.stack([slopes, -slopes * model.centres], axis=2)
+    return np.hstack([lines.reshape(model.units, 2 * slopes.shape[1]), model.weights.T])
 
 
 def _round_units(model: Model, reach: float) -> _Parts | None:
@@ -106,10 +109,9 @@ def _oval_units(model: Model, reach: float, middle: Floats) -> _Parts:
     )
 
 
-def _weights(weights: Floats, usual_phi: Floats) -> dict[str, Floats]:
+def _weights(weights: Floats) -> dict[str, Floats]:
     """Each row times 2^bits. The kernel sums weight times phi in steps of 2^-(bits + 8)."""
     fitting = [min(bits_for(row.max(), _INT16), bits_for(row.sum(), 2**21)) for row in abs(weights)]
     bits = np.clip(fitting, 16 - REAL_BITS, 40)
-    integers = np.rint(np.ldexp(weights, bits[:, None])).clip(-_INT16, _INT16)
-    row_scaling = np.column_stack([-256 * integers @ usual_phi, REAL_BITS - 8 - bits])
-    return {"weights": integers.T, "row_scaling": row_scaling}
+    integers = np.ldexp(weights, bits[:, None]).clip(-_INT16, _INT16)
+    return {"weights": integers.T, "row_shifts": REAL_BITS - 8 - bits}

@@ -1,5 +1,6 @@
 """A model in fixed point. Every scale is a power of two, derived from the model itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.runtime.arrays import Floats
-from rbfedge.runtime.layout import Layout, lay_out
+from rbfedge.runtime.layout import INDEX_TABLES, Layout, lay_out
 from rbfedge.runtime.learning import Rule
 
+from .accuracy import frozen_deviations
 from .build import Build
 from .conditioning import condition
-from .fixed_units import FAR, REAL_BITS, bits_for, quantise_units
+from .fixed_units import FAR, NO_UNITS, REAL_BITS, bits_for, narrow_units, wide_units
 from .probe import probe
 
 __all__ = ["VALUE_FAR", "FixedBuild", "fixed_build"]
@@ -23,7 +25,9 @@ NO_VALUE = -(2**31)
 VALUE_FAR = 2**29
 
 LEVEL_ROOM = 32  # an integrating output may go this many times as far as it did in training
-MATRICES = ("linear", "projection", "term_weights", "start")
+NARROW_SHARE = 0.5  # of the allowed deviation, which leaves a margin for other records
+_MATRICES = ("linear", "projection", "term_weights", "start")
+_ROW_PARTS = ("bias", "linear", "term_weights", "weights")
 _INT32 = 2**31 - 1
 
 
@@ -49,29 +53,42 @@ class FixedBuild(Build):
 
 
 def fixed_build(model: Model, rule: Rule) -> FixedBuild:
-    """`model` in fixed point."""
+    """`model` in fixed point, with its units in 16 bits if that is ample, or else in 32."""
     if rule.adapt == "rls" or rule.move != "none":
         raise RbfEdgeError(
             "fixed point has no rls and moves no units; use adapt sgd with move none, or float"
         )
     u, y = probe(model)
-    model = condition(model.replace(probe_u=u, probe_y=y), u, y)
-    layout = lay_out(model, rule)
-    units, usual = quantise_units(model)
-    bits = _signal_bits(model)
-    matrix_bits = _matrix_bits(model)
+    scaled = condition(model.replace(probe_u=u, probe_y=y))
+    # An integrator adds up the least bias for longer than any probe record can show.
+    narrow = bool(model.units) and not any(output.integrating for output in model.outputs)
+    if narrow:
+        trial = _quantised(scaled, Rule("off"), narrow)
+        found = frozen_deviations(model, trial)
+        narrow = all(each.apart <= NARROW_SHARE * each.allowed for each in found)
+    return _quantised(scaled, rule, narrow)
 
+
+def _quantised(model: Model, rule: Rule, narrow: bool) -> FixedBuild:
+    headroom = _headroom(model)
+    small = model.replace(**{name: getattr(model, name) / 2**headroom for name in _ROW_PARTS})
+    units = narrow_units(model, headroom) if narrow else NO_UNITS
+    matrices = {name: getattr(small, name) for name in _MATRICES}
+    matrices["wide_units"] = np.zeros((0, 0)) if narrow else wide_units(small)
+    matrix_bits = _matrix_bits(matrices.values())
+
+    layout, bits = lay_out(model, rule), _signal_bits(model)
     tables = {
-        name: _integers(table, matrix_bits if name in MATRICES else REAL_BITS)
-        if table.dtype.kind == "f"
-        else table
+        name: table if name in INDEX_TABLES else _integers(table, REAL_BITS)
         for name, table in layout.tables.items()
         if name not in ("centres", "sharpness")
     }
+    tables |= {name: _integers(matrix, matrix_bits) for name, matrix in matrices.items()}
     tables |= units.tables | _signal_tables(layout, bits)
-    tables["bias"] = _integers(model.bias + usual, REAL_BITS, FAR << REAL_BITS)
-    rounded = np.ldexp(tables["linear"], -matrix_bits).reshape(model.linear.shape)
-    sizes = layout.sizes | units.sizes | {"MATRIX_BITS": matrix_bits}
+    tables["bias"] = _integers(small.bias, REAL_BITS, FAR << REAL_BITS)
+    sizes = layout.sizes | units.sizes | {"MATRIX_BITS": matrix_bits, "HEADROOM": headroom}
+    sizes["MATRICES"] |= not narrow
+    rounded = np.ldexp(tables["linear"], headroom - matrix_bits).reshape(model.linear.shape)
     return FixedBuild(model.replace(linear=rounded), Layout(sizes, tables), tuple(bits.tolist()))
 
 
@@ -80,12 +97,19 @@ def _integers(values: ArrayLike, bits: ArrayLike, most: int = _INT32) -> NDArray
     return np.asarray(scaled.clip(-most, most).astype(np.int32).ravel())
 
 
-def _matrix_bits(model: Model) -> int:
-    """As many as let each entry fit 32 bits, and each row's product with a vector fit 64."""
-    sizes = [np.abs(getattr(model, name)) for name in MATRICES]
-    entry = max(size.max(initial=1) for size in sizes)
-    row = max(size.sum(axis=-1).max(initial=1) for size in sizes)
-    return max(min(bits_for(entry, _INT32), bits_for(row, 2**31)), 1)
+def _headroom(model: Model) -> int:
+    """Bits to spare in the rows, so that no partial sum saturates while the whole is under FAR/2."""
+    swing = np.maximum(
+        model.weights.clip(min=0).sum(axis=1), -model.weights.clip(max=0).sum(axis=1)
+    )
+    largest = np.maximum(FAR / 2 + swing, np.abs(model.bias)).max()
+    return min(max(-bits_for(largest, FAR), 0), REAL_BITS) if model.units else 0
+
+
+def _matrix_bits(matrices: Iterable[Floats]) -> int:
+    """As many as let each row's product with a vector fit 64 bits, and so each entry fit 32."""
+    row = max(np.abs(matrix).sum(axis=-1).max(initial=1) for matrix in matrices)
+    return max(bits_for(row, _INT32), 1)
 
 
 def _signal_bits(model: Model) -> NDArray[np.int_]:

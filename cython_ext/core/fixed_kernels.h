@@ -1,5 +1,5 @@
 /* The loops over units and matrices in fixed point. The matrices carry the feedback, so they keep
- * 32 bits; the units make do with 16. The exporter's choice of scales rules out overflow. */
+ * 32 bits. The units have 16 where that is enough. The exporter's scales rule out overflow. */
 
 #if RBF_HAS(MATRICES)
 /* out += matrix x, for a matrix stored row by row, times 2^RBF(MATRIX_BITS). */
@@ -51,17 +51,16 @@ RBF_INLINE uint32_t rbf_oval_distance(const rbf_state *s, const int16_t *z, int 
     return sum >> 10;
 }
 
-/* rows += W phi(z). Each row of weights has a scale of its own, and its sum starts from less its
- * usual value, which the bias makes up for. */
-RBF_KERNEL void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z, int moved)
+/* rows += W phi(z) in 16 bits. Each row of weights has a scale of its own. */
+RBF_KERNEL void rbf_add_narrow_units(const rbf_state *s, rbf_work *w, const rbf_real *z)
 {
     const int16_t *weight = RBF(weights);
-    (void)s, (void)moved;
+    (void)s;
     RBF_UNROLL
-    for (int k = 0; k < RBF(Z); k++)
+    for (int k = 0; k < RBF(NARROW); k++)
         w->narrow[k] = (int16_t)rbf_clamp(rbf_part(z[k], (uint16_t)RBF(Z_FRACTION)), RBF(Z_REACH));
     for (int r = 0; r < RBF(ROWS); r++)
-        w->sums[r] = rbf_read(RBF(row_scaling) + 2 * r);
+        w->sums[r] = 0;
     for (int j = 0; j < RBF(UNITS); j++) {
         uint32_t distance;
         uint16_t phi;
@@ -77,9 +76,53 @@ RBF_KERNEL void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z
             w->sums[r] += rbf_times_su(rbf_next(&weight), phi) >> 8;
     }
     for (int r = 0; r < RBF(ROWS); r++) {
-        const int shift = (int)rbf_read(RBF(row_scaling) + 2 * r + 1);
+        const int shift = (int)rbf_read(RBF(row_shifts) + r);
         w->rows[r] = rbf_add(w->rows[r], rbf_rescale(w->sums[r], shift));
     }
+}
+
+/* 2^-x for 0 <= x <= RBF_FAR, to 2e-7. */
+RBF_INLINE rbf_real rbf_wide_decay(rbf_real x)
+{
+    const rbf_real f = x & 0xFFFFFF;
+    rbf_real power = rbf_mul(f, rbf_mul(f, -15886) + 154504) - 927748;
+    power = rbf_mul(f, rbf_mul(f, rbf_mul(f, power) + 4029534) - 11629012) + 16777215;
+    return rbf_halve(2 * power, (int)(x >> 24) + 1);
+}
+
+/* rows += W phi(z) in 32 bits. A unit is stored as small matrices: for each of z, the straight line
+ * that gives sqrt(log2(e)) (z - centre) / width, and then its weights. */
+RBF_KERNEL void rbf_add_wide_units(const rbf_state *s, rbf_work *w, const rbf_real *z)
+{
+    const rbf_real *unit = RBF(wide_units);
+    (void)s;
+    for (int j = 0; j < RBF(UNITS); j++, unit += RBF(ROWS)) {
+        rbf_real distance = 0, phi;
+        for (int k = 0; k < RBF(Z); k++, unit += 2) {
+            const rbf_real point[2] = {z[k], RBF_REAL(1)};
+            rbf_real gap = 0;
+            rbf_affine(s, &gap, unit, point, 1, 2);
+            distance = rbf_add(distance, rbf_mul(gap, gap));
+        }
+        phi = rbf_wide_decay(rbf_max(distance, 0));
+#if RBF_HAS(LEARNT)
+        w->psi[j] = rbf_min(phi >> 8, 0xFFFF);
+#endif
+        rbf_affine(s, w->rows, unit, &phi, RBF(ROWS), 1);
+    }
+}
+
+/* Ends the sum of the rows. Where large parts of it cancel, all were stored too small by
+ * 2^RBF(HEADROOM), so that none saturates on the way. */
+RBF_INLINE void rbf_add_units(const rbf_state *s, rbf_work *w, const rbf_real *z, int moved)
+{
+    (void)s, (void)moved;
+    if (RBF(NARROW))
+        rbf_add_narrow_units(s, w, z);
+    else
+        rbf_add_wide_units(s, w, z);
+    for (int r = 0; RBF(HEADROOM) && r < RBF(ROWS); r++)
+        w->rows[r] = rbf_rescale(w->rows[r], RBF(HEADROOM));
 }
 #endif
 
@@ -126,9 +169,9 @@ RBF_TINY int32_t rbf_rough_part(int32_t a, uint16_t fraction)
 RBF_KERNEL void rbf_blend(const rbf_state *s, rbf_real *a, rbf_real keep, rbf_real step,
                           const rbf_real *psi)
 {
-    const uint16_t leak = (uint16_t)rbf_min(RBF_REAL(1) - keep, 0xFFFF);
     (void)s;
     for (int j = 0; j < RBF(UNITS); j++, a++, psi++) {
+        const uint16_t leak = (uint16_t)(RBF_REAL(1) - keep);
         const rbf_real kept = *a - (rbf_times_su((int16_t)((*a + 0x8000) >> 16), leak) >> 8);
         *a = rbf_add(kept, rbf_rough_part(step, (uint16_t)*psi));
     }
