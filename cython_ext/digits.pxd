@@ -6,17 +6,24 @@ product. That settles nearly every measurement; the rest goes to Python's own co
 
 from cpython.conversion cimport PyOS_double_to_string, PyOS_string_to_double
 from cpython.mem cimport PyMem_Free
-from libc.math cimport fabs, floor, fma
-from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy, memset, strlen
+from libc.math cimport fabs, fma
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, strlen
 
 cdef extern from *:
     """
     static const double TENS[23] = {
         1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11,
         1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    static const double TENTHS[7] = {1e0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6};
+    static const char PAIRS[] =
+        "0001020304050607080910111213141516171819202122232425262728293031323334353637383940414243"
+        "4445464748495051525354555657585960616263646566676869707172737475767778798081828384858687"
+        "888990919293949596979899";
     """
     const double TENS[23]
+    const double TENTHS[7]
+    const char* PAIRS
 
 cdef enum:
     LONGEST_NUMBER = 64  # bytes that are read
@@ -96,50 +103,61 @@ cdef inline double read_slowly(const char* start, const char* end, char point) e
 
 cdef inline char* write_number(char* out, double value) except NULL:
     """Write digits that read back as the finite `value`: 15 or fewer if they do, else 17."""
-    cdef double size = fabs(value), scaled
+    cdef double size = fabs(value), ten, scaled
     cdef int64_t digits
-    cdef int places = 14
+    cdef int power
     if size == 0:
         out[0] = c'0'
         return out + 1
-    if not 1e-6 <= size < 1e15:
+    if not 1e-6 < size < 1e14:
         return write_slowly(out, value)
-    while places > 0 and size >= TENS[15 - places]:
-        places -= 1
-    while places < 20 and size * TENS[places] < 1e14:
-        places += 1
-    digits = <int64_t>(size * TENS[places] + 0.5)
-    if digits / TENS[places] != size:
-        places += 2
-        scaled = size * TENS[places]
-        digits = <int64_t>scaled + <int64_t>floor(fma(size, TENS[places], -scaled) + 0.5)
+    power = decade(size)
+    ten = TENS[14 - power]
+    digits = <int64_t>(size * ten + 0.5)
+    if digits / ten == size:
+        digits *= 100
+    else:
+        scaled = size * (100 * ten)
+        # The product's error is at most 8, so adding 16 lets a cast round it.
+        digits = <int64_t>scaled + <int64_t>(fma(size, 100 * ten, -scaled) + 16.5) - 16
     out[0] = c'-'
-    return write_decimal(out + (value < 0), digits, places)
+    return write_decimal(out + (value < 0), digits, power)
 
 
-cdef inline char* write_decimal(char* out, uint64_t digits, int places) noexcept:
-    """Write digits / 10^places, with no zero at the end of the fraction."""
-    cdef char text[24]
-    cdef int first = 24, last = 24, point = 24 - places
-    memset(text, c'0', 24)
-    while digits >= 10:
-        first -= 2
-        text[first] = <char>(c'0' + digits % 100 // 10)
-        text[first + 1] = <char>(c'0' + digits % 10)
-        digits //= 100
-    if digits:
-        first -= 1
-        text[first] = <char>(c'0' + digits)
-    first = min(first, point - 1)
-    while last > point and text[last - 1] == c'0':
-        last -= 1
-    memcpy(out, text + first, point - first)
-    out += point - first
-    if last == point:
-        return out
-    out[0] = c'.'
-    memcpy(out + 1, text + point, last - point)
-    return out + 1 + last - point
+cdef inline int decade(double size) noexcept:
+    """floor(log10(size)), between 1e-6 and 1e14. Guessed from the power of two, then corrected."""
+    cdef uint64_t bits
+    memcpy(&bits, &size, 8)
+    cdef int guess = <int>(((bits >> 52) - 1023 + 196) * 1233 >> 12) - 59  # 2^196 is 1.004e59
+    return guess + (size >= (TENTHS[-guess - 1] if guess < 0 else TENS[guess + 1]))
+
+
+cdef inline char* write_decimal(char* out, uint64_t digits, int power) noexcept:
+    """Write 17 `digits`, the first worth 10^power, with no zero at the end of the fraction."""
+    cdef char* first = out + 1 - min(power, 0)
+    cdef char* end = first + 17
+    cdef int i
+    memcpy(out, b"0.000000", 8)
+    first[0] = <char>(c'0' + digits // 10_000_000_000_000_000ULL)
+    write_eight(first + 1, <uint32_t>(digits // 100_000_000 % 100_000_000))
+    if digits % 100_000_000:
+        write_eight(first + 9, <uint32_t>(digits % 100_000_000))
+    else:
+        memcpy(first + 9, b"00000000", 8)
+        end = first + max(9, power + 1)
+    for i in range(power + 1):  # the whole part moves left, and the point after it
+        out[i], out[i + 1] = out[i + 1], c'.'
+    while (end - 1)[0] == c'0':
+        end -= 1
+    return end - ((end - 1)[0] == c'.')
+
+
+cdef inline void write_eight(char* out, uint32_t digits) noexcept:
+    cdef uint32_t high = digits // 10000, low = digits % 10000
+    memcpy(out, PAIRS + high // 100 * 2, 2)
+    memcpy(out + 2, PAIRS + high % 100 * 2, 2)
+    memcpy(out + 4, PAIRS + low // 100 * 2, 2)
+    memcpy(out + 6, PAIRS + low % 100 * 2, 2)
 
 
 cdef inline char* write_slowly(char* out, double value) except NULL:

@@ -22,7 +22,7 @@ def written(values):
 
 def awkward_doubles(count):
     rng = np.random.default_rng(0)
-    tens = 10.0 ** np.arange(-25, 25)
+    tens = [float(f"1e{power}") for power in range(-25, 25)]
     edges = np.concatenate([tens, 2.0 ** np.arange(-60, 60), [5e-324, 1.7e308]])
     spread = rng.normal(size=count) * 10 ** rng.uniform(-9, 18, count)
     return np.concatenate([spread, edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf)])

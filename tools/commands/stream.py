@@ -77,6 +77,8 @@ def run(args: argparse.Namespace) -> None:
     predictor = Predictor(load(args.model), args.adapt, args.move, args.rate)
     if args.save and os.path.exists(args.save) and os.path.samefile(args.save, args.model):
         raise RbfEdgeError(f"--save would overwrite the model {args.model}; choose a new name")
+    if os.path.isfile(args.source) and os.path.samestat(os.stat(args.source), os.fstat(1)):
+        raise RbfEdgeError(f"the rows would go into the source {args.source}; send them elsewhere")
     passed = (
         "horizon",
         "columns",

@@ -107,6 +107,13 @@ def test_a_reader_that_leaves_ends_the_stream_quietly(model, start, tmp_path):
     assert (process.wait(60), process.stderr.read()) == (0, b"")
 
 
+def test_rows_are_never_appended_to_their_own_source(model, start, tmp_path):
+    (log := tmp_path / "log.csv").write_bytes(csv_of(U, Y))
+    with log.open("ab") as file:
+        assert start("stream", model, log, "--samples", 5, stdout=file).wait(60) == 1
+    assert log.read_bytes() == csv_of(U, Y)
+
+
 def on_a_terminal(command):
     """The standard output of `command`, and what it showed on its terminal."""
     with Cable() as screen, open(screen.name, "wb") as terminal:
