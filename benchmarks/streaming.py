@@ -1,6 +1,7 @@
-"""Throughput, latency and start-up of `rbfedge stream`, over real pseudo-terminals.
+"""Throughput, latency and start-up of `rbfedge stream`, over real pseudo-terminals. Needs Linux.
 
-The model has 6 taps and 32 units, and learns by SGD with every guard on.
+The model has 6 taps and 32 units, and learns by SGD with every guard on. Name parts
+(throughput, formats, latency, start_up) to run only those.
 """
 
 import contextlib
@@ -64,6 +65,10 @@ class Rig:
             pass
         return time.perf_counter() - start
 
+    def cpu_time(self):
+        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def close(self):
         self._process.kill()
         self._process.communicate()
@@ -98,18 +103,31 @@ def throughput(bench):
         bench.peer("readline_numpy") as slow,
     ):
         loads = {ours: bench.lines * 50, bulk: bench.lines * 10, slow: bench.lines[:4000]}
-        rates = dict.fromkeys(loads, 0.0)
+        wall, cpu = dict.fromkeys(loads, np.inf), dict.fromkeys(loads, np.inf)
         for _ in range(ROUNDS):
             for rig, lines in loads.items():
-                rates[rig] = max(rates[rig], len(lines) / rig.exchange(b"".join(lines), len(lines)))
-    names = ["rbfedge stream", "bulk reads and Numba", "readline() and NumPy"]
-    show(
-        ["From pty to CSV rows", "Lines/s", "rbfedge is faster by"],
+                before = rig.cpu_time()
+                wall[rig] = min(wall[rig], rig.exchange(b"".join(lines), len(lines)) / len(lines))
+                cpu[rig] = min(cpu[rig], (rig.cpu_time() - before) / len(lines))
+    names = {ours: "rbfedge stream", bulk: "bulk reads and Numba", slow: "readline() and NumPy"}
+    header = [
+        "From pty to CSV rows",
+        "Lines/s",
+        "Its time / ours",
+        "CPU µs a line",
+        "Its CPU / ours",
+    ]
+    rows = [
         [
-            [n, f"{rate:,.0f}", f"{rates[ours] / rate:.1f}x"]
-            for n, rate in zip(names, rates.values(), strict=True)
-        ],
-    )
+            name,
+            f"{1 / wall[rig]:,.0f}",
+            wall[rig] / wall[ours],
+            cpu[rig] * 1e6,
+            cpu[rig] / cpu[ours],
+        ]
+        for rig, name in names.items()
+    ]
+    show(header, rows)
 
 
 def formats(bench):

@@ -1,8 +1,8 @@
 """What became of everything that a stream received."""
 
-__all__ = ["Counts"]
-
 from dataclasses import dataclass
+
+__all__ = ["Counts"]
 
 
 @dataclass
