@@ -13,6 +13,7 @@ class Simulator:
         measured: NDArray[np.uint8],  # (N,): is the target fed back, or the prediction?
         edges: NDArray[np.intc],  # (segments + 1,): where the segments start and end
         cues: _Floats,  # (segments, cues)
+        firsts: _Floats,  # (segments, carried): added to the first x that the cues give
         rules: _Floats,  # (outputs, 4): low, high, residual bound, share of an error that lasts
         sources: NDArray[np.intc],  # per tap: a place in [outputs, residuals], or -1 to shift
         sizes: tuple[int, int, int],  # states, units, len(z)

@@ -100,7 +100,7 @@ def solve(double[:, ::1] matrix, double[::1] vector):
 cdef class Simulator:
     """One network structure on one batch of rows; sensitivity.pyi describes the arguments."""
 
-    cdef const double[:, ::1] known, target, cues, rules
+    cdef const double[:, ::1] known, target, cues, firsts, rules
     cdef const unsigned char[::1] measured
     cdef const int[::1] edges, sources
     cdef int outputs, states, carried, n_v, rows, units, n_z, learnt
@@ -134,9 +134,12 @@ cdef class Simulator:
     cdef double *zeros
     cdef double *traces  # all but zero: keeps fading sensitivities out of the slow subnormal range
 
-    def __init__(self, known, target, measured, edges, cues, rules, sources, sizes, learnt):
+    def __init__(
+        self, known, target, measured, edges, cues, firsts, rules, sources, sizes, learnt
+    ):
         self.known, self.target, self.measured = known, target, measured
-        self.edges, self.cues, self.rules, self.sources = edges, cues, rules, sources
+        self.edges, self.cues, self.firsts = edges, cues, firsts
+        self.rules, self.sources = rules, sources
         self.states, self.units, self.n_z = sizes
         self.outputs, self.learnt = target.shape[1], learnt
         self.carried, self.rows = self.states + len(sources), self.outputs + self.states
@@ -252,7 +255,7 @@ cdef class Simulator:
             for k in range(count):
                 value += self.theta[self.at_origin + i * count + k] * self.cues[segment, k]
             if i < self.carried:
-                self.v[i] = value
+                self.v[i] = value + self.firsts[segment, i]
             else:
                 self.error[i - self.carried] = -value
                 self.kept[i - self.carried] = self.rules[i - self.carried, 3]

@@ -1,6 +1,7 @@
 """A fitted network and its cross-validated error."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from rbfedge.runtime.arrays import Floats
 from ..refine.batch import FOLDS, Batch, sensitivity
 from ..refine.marquardt import Term, descend
 from ..refine.network import Network
-from ..refine.objective import Likelihood, prior_for, work_of
+from ..refine.objective import Likelihood, independent_rows, prior_for, work_of
 from .states import standardised
 
 __all__ = ["Candidate", "Task", "assess", "fitted"]
@@ -22,6 +23,7 @@ class Task:
     batch: Batch
     radius: float  # of the poles
     max_units: int
+    max_states: int
     input_lags: range | None  # that may be added; None if the user fixed them
     fixed_output_lags: bool
     log_scale: float  # mean log of the outputs' scales: makes scores comparable between tasks
@@ -30,6 +32,11 @@ class Task:
     def hides(self) -> bool:
         """May networks have hidden states? Without inputs, nothing would drive them."""
         return not self.fixed_output_lags and self.batch.u.shape[1] > 0
+
+    @cached_property
+    def variety(self) -> Floats:
+        """How many independent values each output takes."""
+        return independent_rows(self.batch.target)
 
     @property
     def limited(self) -> tuple[bool, ...]:
@@ -46,15 +53,22 @@ class Candidate:
     fit: float
     score: float
     settled: bool = True
+    evidence: float = 1.0  # the independent rows that bear on it
 
     @property
     def merit(self) -> float:
-        """The score with a small price on size, so that the smaller of two equals wins."""
-        return self.score + 0.01 * float(np.log(len(self.network.theta)))
+        """What the search minimises: mostly the score, plus a price on size and on memory.
+
+        The score alone is too noisy to steer by, and a search would learn to please it.
+        """
+        size = len(self.network.theta)
+        price = 0.01 * np.log(size) + 0.25 * size / self.evidence
+        price += 1.2 * np.log(max(self.network.carried, 1)) / np.sqrt(self.evidence)
+        return 0.25 * self.fit + 0.75 * self.score + float(price)
 
 
 def fitted(
-    network: Network, task: Task, strength: float, iterations: int, rival: float = np.inf
+    network: Network, task: Task, strength: float, iterations: int
 ) -> tuple[Candidate, float]:
     """The network after a descent, and the work that took."""
     descent = descend(
@@ -82,9 +96,11 @@ def assess(network: Network, task: Task, strength: float, settled: bool = True) 
         return Candidate(network, strength, fit, np.inf)
     prior = prior_for(network, likelihood, total, strength)
     curvature = total[:-1, :-1] * (1 + 1e-10 * np.eye(len(network.theta))) + prior.precision
-    added = sum(_added_error(curvature, gram) for gram in grams[:FOLDS])
-    inflation = np.log1p(added / likelihood.count.sum()) / 2
-    return Candidate(network, strength, fit, fit + 1 * float(inflation), settled)
+    added = np.array([_added_error(curvature, gram) for gram in grams[:FOLDS]])
+    # A mean of logs, since the one block that visits some range would otherwise decide alone.
+    inflation = np.log1p(FOLDS * added / likelihood.count.sum()).mean() / 2
+    evidence = float(np.sqrt(likelihood.count * task.variety).sum())
+    return Candidate(network, strength, fit, fit + float(inflation), settled, evidence)
 
 
 def _added_error(curvature: Floats, gram: Floats) -> float:

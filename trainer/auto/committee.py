@@ -1,59 +1,63 @@
-"""Distils the best candidates into one network.
+"""Turns the opinion of many candidates into rows that one network can be fitted to.
 
-Candidates that fit the record equally well differ on other inputs, and there their median is
-safer than any one of them. So the final network is fitted to the record and to that median.
+Candidates that fit the record about equally well differ on other inputs, and no score tells which
+is right. Their trimmed mean is much safer than any one of them.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from ..refine.batch import Batch
-from ..refine.marquardt import Term, descend
-from ..refine.network import Network
-from .candidate import Candidate, Task
+from rbfedge.runtime.arrays import Floats
 
-__all__ = ["consensus", "distil", "members", "misfit"]
+from ..refine.batch import Batch
+from .candidate import Candidate
+
+__all__ = ["doubt_of", "lesson", "members"]
+
+MOST_MEMBERS = 24
+TRIM = 0.25  # of the votes, at each end
+
+
+def doubt_of(best: Candidate) -> float:
+    """The difference in merit that means little, which shrinks as evidence grows."""
+    return 0.04 + 2.3 / float(np.sqrt(best.evidence))
 
 
 def members(pool: Sequence[Candidate]) -> list[Candidate]:
-    """The candidates that the record cannot tell from the best."""
-    return [c for c in pool if c.merit < pool[0].merit + 0.3][:8]
+    """The candidates, from a pool with the best first, that deserve a vote."""
+    return [c for c in pool if c.merit <= _standard(pool) + 3 * doubt_of(pool[0])][:MOST_MEMBERS]
 
 
-def consensus(committee: Sequence[Candidate], task: Task, probes: Batch) -> Term:
-    """The committee's median on the probes, trusted less where its members disagree."""
-    answers = np.array([-probes.trace(member.network)[0] for member in committee])
+def _standard(pool: Sequence[Candidate]) -> float:
+    """The merit that earns a full vote: the third best, so that no lucky one decides alone."""
+    return min(pool[:3][-1].merit, pool[0].merit + 1.5 * doubt_of(pool[0]))
+
+
+def votes_of(committee: Sequence[Candidate]) -> Floats:
     merits = np.array([member.merit for member in committee])
-    votes = np.exp((merits.min() - merits) / 0.15)[:, None, None]
-    # A few steps from the median toward the weighted mean, in which stray answers count less.
-    middle = np.median(answers, axis=0)
-    noise = np.mean(
-        task.batch.replace(rules=probes.rules).trace(committee[0].network)[0] ** 2, axis=0
+    return np.exp(np.minimum(_standard(committee) - merits, 0) / doubt_of(committee[0]))
+
+
+def lesson(committee: Sequence[Candidate], record: Batch, probes: Batch) -> Batch:
+    """The probes with the committee's answers, weighted less where its members disagree."""
+    answers = np.array([-probes.trace(member.network)[0] for member in committee])
+    votes = votes_of(committee)
+    middle = _trimmed_mean(answers, votes)
+    spread = _trimmed_mean((answers - middle) ** 2, votes)
+    noise = np.mean(record.trace(committee[0].network)[0] ** 2, axis=0) + 1e-12
+    # An integrator's answers are levels, and its targets are increments.
+    before = np.roll(middle, 1, axis=0) * probes.rules[:, 3] * (probes.age > 0)[:, None]
+    weight = np.sqrt(1.0 * noise / (noise + 1.0 * spread))
+    return probes.replace(target=middle - before, weight=weight)
+
+
+def _trimmed_mean(answers: Floats, votes: Floats) -> Floats:
+    """Along the first axis, of the answers that hold the middle votes."""
+    order = np.argsort(answers, axis=0)
+    shares = votes[order] / votes.sum()
+    upper = np.cumsum(shares, axis=0)
+    kept = np.clip(upper, TRIM, 1 - TRIM) - np.clip(upper - shares, TRIM, 1 - TRIM)
+    return np.asarray(
+        np.sum(kept * np.take_along_axis(answers, order, axis=0), axis=0) / (1 - 2 * TRIM)
     )
-    noise += 1e-12
-    for _ in range(4):
-        weights = votes / np.sqrt(noise + (answers - middle) ** 2)
-        middle = np.sum(weights * answers, axis=0) / weights.sum(axis=0)
-    spread = np.sum(weights * (answers - middle) ** 2, axis=0) / weights.sum(axis=0)
-    batch = probes.replace(target=middle, weight=np.sqrt(noise / (noise + spread)))
-    return Term(batch, 0.5, noise)
-
-
-def misfit(network: Network, terms: Sequence[Term]) -> float:
-    """The mean log RMSE over the terms."""
-    total = 0.0
-    for term in terms:
-        errors = term.batch.trace(network)[0] * term.batch.weight
-        total += (
-            term.share * float(np.log(np.mean(errors**2, axis=0) + term.floor + 1e-14).mean()) / 2
-        )
-    return total if np.isfinite(total) else np.inf
-
-
-def distil(student: Candidate, task: Task, lessons: Sequence[Term], iterations: int) -> Candidate:
-    """`student` refitted to the record and the lessons together."""
-    terms = [Term(task.batch), *lessons]
-    options = {"strength": student.strength, "radius": task.radius, "tolerance": 1e-4}
-    return replace(student, network=descend(student.network, terms, iterations, **options).network)

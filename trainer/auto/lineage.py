@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from ..refine.network import Network
-from ..refine.objective import work_of
 from .candidate import Candidate, Task, assess, fitted
-from .moves import carry_on, choose_move
+from .moves import Move, add_direction, carry_on, choose_move, drop_unit
+from .screening import screening_work
 
-__all__ = ["evolve", "grow_guided"]
+__all__ = ["branch", "draw_strength", "evolve", "grow", "grow_guided", "study"]
 
 TRIAL, FOLLOW_UP = 12, 30  # iterations
 MAX_PARAMETERS = 700
@@ -20,26 +20,59 @@ PATIENCE = 14  # moves in a row that fail before a lineage rests
 def evolve(candidate: Candidate, task: Task, budget: float, rng: Generator) -> Candidate:
     """The best that moves from `candidate` reach within `budget` nominal seconds."""
     best = assess(candidate.network, task, candidate.strength, candidate.settled)
-    failures = 0
+    failures = 0.0
     while budget > 0 and failures < PATIENCE and np.isfinite(best.score):
         move = choose_move(rng)
-        network = move(best, task, rng)
-        if network is None or len(network.theta) > MAX_PARAMETERS:
-            failures += 0.1
-            continue
-        if move is not carry_on:
-            budget -= 6 * work_of(network, len(task.batch)) + 1e-3 + 1e-6 * len(task.batch)
-        trial, work = fitted(network, task, best.strength, TRIAL)
+        trial, work = _attempt(move, best, task, rng)
         budget -= work
-        if not trial.settled and trial.merit < best.merit + 0.02:
-            further, work = fitted(trial.network, task, best.strength, FOLLOW_UP)
-            budget -= work
-            trial = further
         if trial.merit < best.merit:
             best, failures = trial, 0
         else:
-            best, failures = replace(best, settled=best.settled or move is carry_on), failures + 1
+            best = replace(best, settled=best.settled or move is carry_on)
+            failures += 1 if work else 0.1
     return best
+
+
+def _attempt(move: Move, start: Candidate, task: Task, rng: Generator) -> tuple[Candidate, float]:
+    """Where a move leads, and its work. A descent that is short of promise is not followed up."""
+    try:
+        network = move(start, task, rng)
+    except np.linalg.LinAlgError:  # the screening of a degenerate network
+        network = None
+    if network is None or len(network.theta) > MAX_PARAMETERS:
+        return start, 0
+    trial, work = fitted(network, task, start.strength, TRIAL)
+    if len(network.theta) > len(start.network.theta):
+        work += screening_work(network, len(task.batch))
+    if not trial.settled and (trial.merit < start.merit + 0.02 or trial.fit < start.fit - 0.05):
+        trial, more = fitted(trial.network, task, start.strength, FOLLOW_UP)
+        work += more
+    return trial, work
+
+
+def grow(start: Candidate, task: Task, budget: float, rng: Generator) -> Candidate:
+    """Evolve a linear start after giving it units, lest it spend states on what is nonlinear."""
+    trials = [_attempt(add_direction, start, task, rng) for _ in range(2)]
+    first = min((trial for trial, _ in trials), key=lambda trial: trial.merit)
+    return evolve(first, task, budget - sum(work for _, work in trials), rng)
+
+
+def study(candidate: Candidate, task: Task, budget: float, rng: Generator) -> Candidate:
+    """Evolve a candidate on rows that are new to it."""
+    refitted, work = fitted(candidate.network, task, candidate.strength, TRIAL)
+    return evolve(refitted, task, budget - work, rng)
+
+
+def branch(candidate: Candidate, task: Task, budget: float, rng: Generator) -> Candidate:
+    """Evolve a copy that has lost half its units, so that it ends somewhere else."""
+    for _ in range(candidate.network.units // 2):
+        candidate = replace(candidate, network=drop_unit(candidate, task, rng) or candidate.network)
+    return study(replace(candidate, strength=draw_strength(rng)), task, budget, rng)
+
+
+def draw_strength(rng: Generator) -> float:
+    """Lineages differ in how firmly their prior holds."""
+    return 0.6 * float(np.exp(1.8 * rng.uniform(-1, 1)))
 
 
 def grow_guided(
@@ -52,7 +85,7 @@ def grow_guided(
     guided = replace(
         task, batch=task.batch.ahead(int(rng.choice([1, 4, 12]))), fixed_output_lags=True
     )
-    candidate = evolve(Candidate(network, strength, 0, 0, False), guided, budget / 3, rng)
+    candidate = grow(fitted(network, guided, strength, TRIAL)[0], guided, budget / 3, rng)
     for batch in (task.batch.ahead(16), task.batch.ahead(64), task.batch):
         candidate, work = fitted(candidate.network, replace(task, batch=batch), strength, TRIAL)
         budget -= work

@@ -14,16 +14,15 @@ from rbfedge.runtime.signals import Taps
 
 from ..refine.network import Network
 from .candidate import Candidate, Task
-from .screening import Screen
-from .states import hidden
+from .screening import SCREENED, Screen
+from .starts import stabilised
+from .states import hidden, observability_root, transformed
 
 __all__ = ["Move", "add_direction", "choose_move"]
 
 Move = Callable[[Candidate, Task, Generator], Network | None]
 
 MAX_DIRECTIONS = 5
-MAX_STATES = 16
-SCREENED = 160  # parameters that one screening weighs
 
 
 def _handful(network: Network, group: int = 1) -> int:
@@ -120,7 +119,7 @@ def add_states(candidate: Candidate, task: Task, rng: Generator) -> Network | No
     """A lag, or a resonant pair, driven by a blend of v."""
     network = candidate.network
     size = 1 + int(rng.random() < 0.3)
-    if not task.hides or network.states + size > MAX_STATES:
+    if not task.hides or network.carried + size > task.max_states:
         return None
     _, v = task.batch.trace(network)
     drives = _mixtures(network, v, _handful(network, size), rng)
@@ -195,6 +194,39 @@ def drop_unit(candidate: Candidate, task: Task, rng: Generator) -> Network | Non
     return smaller if smaller.radius() <= task.radius else None
 
 
+def drop_tap(candidate: Candidate, task: Task, rng: Generator) -> Network | None:
+    """Without one lag of an input that has several."""
+    network, taps = candidate.network, candidate.network.taps
+    options = [(i, lag) for i, lags in enumerate(taps.inputs) if len(lags) > 1 for lag in lags]
+    if not options or task.input_lags is None:
+        return None
+    i, lag = options[rng.integers(len(options))]
+    kept = tuple(other for other in taps.inputs[i] if other != lag)
+    nearest = min(kept, key=lambda other: abs(other - lag))
+    source, heir = (network.columns.index(("input", i, k)) for k in (lag, nearest))
+    network = network.with_theta(network.theta.copy())
+    for matrix in (network.linear, network.projection):
+        matrix[:, heir] += matrix[:, source]
+    inputs = (*taps.inputs[:i], kept, *taps.inputs[i + 1 :])
+    return network.widened(Taps(taps.outputs, inputs), network.states)
+
+
+def drop_state(candidate: Candidate, task: Task, rng: Generator) -> Network | None:
+    """Without the direction of the (white) state that outputs and units see least."""
+    network, n = candidate.network, candidate.network.outputs
+    if network.states < 2:
+        return None
+    states = slice(network.states)
+    readers = np.vstack(
+        [network.linear[:n], np.abs(network.weights).max(initial=0) * network.projection]
+    )
+    transition = network.transition()
+    seen = observability_root(transition, readers[:, : len(transition)])[states]
+    kept = np.linalg.svd(seen)[0][:, :-1]
+    smaller = stabilised(transformed(network, kept.T, kept, np.zeros(network.states)), task.radius)
+    return smaller if smaller.radius() <= task.radius else None
+
+
 def free_taps(candidate: Candidate, task: Task, rng: Generator) -> Network | None:
     """Output taps become hidden states, which the units may then move one by one."""
     network = candidate.network
@@ -210,9 +242,11 @@ def carry_on(candidate: Candidate, task: Task, rng: Generator) -> Network | None
 ODDS: dict[Move, float] = {
     add_units: 3,
     add_direction: 2,
-    add_states: 2,
+    add_states: 1.5,
     add_tap: 1,
     drop_unit: 1,
+    drop_tap: 0.5,
+    drop_state: 0.7,
     free_taps: 1,
     carry_on: 4,
 }

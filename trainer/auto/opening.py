@@ -15,7 +15,7 @@ from .survey import regress
 
 __all__ = ["start_gains"]
 
-SAMPLES = 8
+SAMPLES = 10
 POINTS = 1000  # starting rows in the record, and again in the probes
 RUN_STARTS = 0.1  # the weight of the segments' own starts: logs tend to begin alike, at rest
 
@@ -26,11 +26,12 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
     samples = min(SAMPLES, int(record.age.max()) // 3)
     if not network.states or not samples:
         return np.zeros(0)
-    misfit = record.replace(rules=probes.rules).trace(network)[0]
+    probes = probes.by_increments()
+    misfit = record.by_increments().trace(network)[0]
     answers = -probes.trace(network)[0] + misfit[np.arange(len(probes)) % len(misfit)]
     probes = probes.replace(target=np.clip(answers, *probes.rules[:, :2].T))
     parts = []
-    for batch, share in ((record, 1.0), (probes, 0.5)):
+    for batch, share in ((record, 1.0), (probes, 2.0)):
         rows = np.flatnonzero(batch.age[samples:] >= samples)
         own = batch.age[rows] == 0
         rows = np.r_[rows[own][:POINTS], rng.permutation(rows[~own])[:POINTS]]

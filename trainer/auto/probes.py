@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from rbfedge.runtime.arrays import Floats
-
-from ..refine.batch import Batch
+from ..refine.batch import FOLDS, Batch
+from .survey import pace
 
 __all__ = ["probes"]
 
@@ -15,11 +14,11 @@ LEAST_ROWS, MOST_ROWS = 300, 2500  # of each probe
 def probes(batch: Batch, rng: Generator) -> Batch:
     """A batch of the record's input reversed, enlarged, slowed, shuffled and held in steps.
 
-    Every segment starts as the record does. The targets are zero, and errors do not accumulate.
+    Every segment starts as the record does. The targets are zero.
     """
     u, reach = batch.u[batch.rows], int(batch.rows[0])
     count = int(np.clip(len(u) // 2, LEAST_ROWS, MOST_ROWS))
-    time, pace = np.arange(count), _pace(batch.target)
+    time, hold = np.arange(count), pace(batch.target)
 
     def anywhere(holds: int) -> np.ndarray:
         return rng.integers(len(u), size=count)[time // holds]
@@ -29,13 +28,12 @@ def probes(batch: Batch, rng: Generator) -> Batch:
         anywhere(count) - time,
         anywhere(count) + time,
         anywhere(count // 2) + time // 4,
-        anywhere(3 * pace) + time,
-        anywhere(2 * pace),
+        anywhere(3 * hold) + time,
+        anywhere(2 * hold),
     ]
     signals = [u[place % len(u)] for place in places]
     signals[2] = 1.2 * signals[2]
-    rules = batch.rules.copy()
-    rules[:, 3] = 0
+    rules = batch.rules
     rows = count * len(signals)
     return Batch(
         u=np.vstack([part for signal in signals for part in (batch.u[:reach], signal)]),
@@ -46,13 +44,5 @@ def probes(batch: Batch, rng: Generator) -> Batch:
         rules=rules,
         weight=np.ones((rows, len(rules))),
         measured=np.zeros(rows, dtype=np.uint8),
-        fold=np.zeros(rows, dtype=np.uint8),
+        fold=(np.arange(rows) * FOLDS // rows).astype(np.uint8),
     )
-
-
-def _pace(y: Floats) -> int:
-    """About the samples that the outputs take to move by their own spread."""
-    lag = 2
-    while lag < len(y) // 16 and np.mean((y[lag:] - y[:-lag]) ** 2) < np.mean(y.var(axis=0)):
-        lag += 1 + lag // 2
-    return lag

@@ -18,6 +18,7 @@ __all__ = ["LagSets", "Problem", "pose"]
 LagSets = tuple[tuple[int, ...], ...]
 
 MAX_DEAD_TIME = 100
+MAX_STATES = 16
 MAX_ROWS = 150_000  # a longer record is sampled in stretches
 SURVEY_ROWS = 20_000
 SERIES_HORIZON = 3  # without inputs a long free run only finds the mean
@@ -36,6 +37,7 @@ class Problem:
     first_lag: int = 1
     feedback: bool = False
     dead_times: tuple[int, ...] = ()
+    slowness: float = 1.0  # an oversampled record needs this many times the rows
 
     @property
     def rows(self) -> int:
@@ -54,8 +56,8 @@ class Problem:
     def batch(self, rows: int = MAX_ROWS) -> Batch:
         """About that many rows at most. Batches of any size start their segments alike."""
         given = [lag for lags in self.input_lags or () for lag in lags]
-        skip = min(max(1, *given, *self.dead_times, 1), self.longest // 2)
-        stretches = windows(self.runs, skip, MAX_ROWS, min(1, rows / self.rows))
+        skip = min(max([1, *given, *self.dead_times]), self.longest // 2)
+        stretches = windows(self.runs, skip, MAX_ROWS, min(1, rows * self.slowness / self.rows))
         reach = max([MAX_DEAD_TIME, *given]) + 24
         return gather(self.runs, stretches, self.inputs, self.outputs, reach)
 
@@ -67,22 +69,20 @@ class Problem:
             batch.ahead(horizon) if horizon else batch,
             radius=1 - float(np.clip(0.5 / self.longest, 2e-5, 2e-3)),
             max_units=self.max_units,
+            max_states=MAX_STATES,
             input_lags=None if self.input_lags else self.lag_range,
             fixed_output_lags=self.output_lags is not None,
             log_scale=float(np.mean(np.log([output.scale for output in self.outputs]))),
         )
 
-    def forms(self) -> list["Problem"]:
-        """This problem and, if some outputs drift, the one in which those integrate."""
-        drifting = survey.drifts(self.batch(SURVEY_ROWS))
-        if not any(drifting):
-            return [self]
+    def integrating(self, which: Sequence[bool]) -> "Problem":
+        """The problem in which these outputs are modelled by their increments."""
         outputs = list(self.outputs)
-        for i in np.flatnonzero(drifting):
+        for i in np.flatnonzero(which):
             steps = np.concatenate([np.diff(y[:, i]) for _, y in self.runs])
             scale = float(np.sqrt(np.mean(steps**2))) or 1.0
             outputs[i] = dataclasses.replace(outputs[i], integrating=True, offset=0.0, scale=scale)
-        return [self, dataclasses.replace(self, outputs=tuple(outputs))]
+        return dataclasses.replace(self, outputs=tuple(outputs))
 
 
 def pose(problem: Problem, direct: bool | None) -> Problem:
@@ -100,4 +100,7 @@ def pose(problem: Problem, direct: bool | None) -> Problem:
     first = 0 if direct else 1
     most = max(first, min(MAX_DEAD_TIME, problem.longest // 5))
     dead_times = () if problem.input_lags else survey.dead_times(batch, first, most)
-    return dataclasses.replace(problem, first_lag=first, feedback=feedback, dead_times=dead_times)
+    slowness = float(np.clip(survey.pace(y[:MAX_ROWS] / (y.std(axis=0) + 1e-300)) / 100, 1, 5))
+    return dataclasses.replace(
+        problem, first_lag=first, feedback=feedback, dead_times=dead_times, slowness=slowness
+    )

@@ -6,9 +6,16 @@ from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import Batch
 from ..refine.network import Network
-from ..refine.objective import Likelihood, prior_for
+from ..refine.objective import Likelihood, prior_for, work_of
 
-__all__ = ["Screen"]
+__all__ = ["SCREENED", "Screen", "screening_work"]
+
+SCREENED = 120  # parameters that one screening weighs
+
+
+def screening_work(network: Network, rows: int) -> float:
+    """In nominal seconds."""
+    return work_of(network, rows, SCREENED) * 2 + 1e-3 + 5e-7 * rows
 
 
 class Screen:

@@ -8,10 +8,41 @@ from rbfedge.runtime.signals import Taps
 
 from ..refine.batch import Batch
 from ..refine.network import Network
+from .candidate import Task
+from .problem import LagSets, Problem
 from .states import observability_root, root, transformed
 from .survey import history, regress
 
-__all__ = ["arx", "reductions", "stabilised"]
+__all__ = ["arx", "linear_starts", "stabilised"]
+
+ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
+
+
+def linear_starts(problem: Problem, task: Task) -> list[Network]:
+    """Linear networks over lags and over hidden states, the simplest first."""
+    outputs, batch = len(problem.outputs), task.batch
+    plain = (problem.first_lag,) * len(problem.inputs)
+    found: list[Network] = []
+    for delays in dict.fromkeys([problem.dead_times or plain, plain]):
+        for order in (
+            (1,) if problem.output_lags else (1, 2, 3) if problem.inputs else (*ORDERS, 14)
+        ):
+            lags = problem.output_lags or (tuple(range(1, order + 1)),) * outputs
+            found.append(
+                arx(batch, Taps(lags, problem.input_lags or _spans(delays, order)), task.radius)
+            )
+        if task.hides:
+            orders = [order + outputs - 1 for order in ORDERS]
+            found += _reductions(
+                batch, problem.input_lags or _spans(delays, 1), orders, task.radius
+            )
+    supported = [n for n in found if 12 * n.carried * (1 + n.carried / 8) <= batch.target.size]
+    return sorted(supported or found[:1], key=lambda network: network.carried)
+
+
+def _spans(delays: Sequence[int], count: int) -> LagSets:
+    """That many lags from each delay on, not counting lag 0."""
+    return tuple(tuple(range(delay, max(delay, 1) + count)) for delay in delays)
 
 
 def stabilised(network: Network, radius: float) -> Network:
@@ -38,7 +69,7 @@ def arx(batch: Batch, taps: Taps, radius: float) -> Network:
     return stabilised(batch.settled(network), radius)
 
 
-def reductions(
+def _reductions(
     batch: Batch, input_lags: Sequence[Sequence[int]], orders: Sequence[int], radius: float
 ) -> Iterator[Network]:
     """Hidden-state networks of these orders: a long ARX fit cut down by balanced truncation.

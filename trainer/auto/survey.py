@@ -7,17 +7,21 @@ import numpy as np
 from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import Batch
+from ..refine.network import Network
 
 __all__ = [
     "arx_errors",
     "dead_times",
-    "drifts",
     "has_feedback",
     "history",
     "limits",
+    "pace",
     "regress",
+    "remembers",
     "uses_present",
 ]
+
+FEEDBACK_ROWS = 8000
 
 
 def history(batch: Batch, output_lags: int, input_lags: Sequence[Sequence[int]]) -> Floats:
@@ -47,32 +51,37 @@ def _settled(batch: Batch, order: int) -> Floats:
     return (batch.age >= min(order, batch.age.max()))[:, None].astype(float)
 
 
-def _typical_size(regressors: Floats, target: Floats) -> float:
-    """The median residual of a fit that disregards rare jumps, such as set-point changes."""
-    weight = np.ones(len(target))
-    for _ in range(6):
-        coefficients, _ = regress(regressors * weight[:, None], target * weight)
-        size = np.abs(target - regressors @ coefficients)
-        weight = 1 / np.hypot(1, size / (3 * np.median(size) + 1e-9))
-    return float(np.median(size))
-
-
 def has_feedback(batch: Batch) -> bool:
-    """Do past outputs foretell an input better than past inputs alone (Granger's test)?"""
+    """Does some input react to the outputs?"""
     order, inputs = _order(batch, 20), batch.u.shape[1]
-    lags = min(order, 4)
-    rows = _settled(batch, lags)[:, 0] > 0
-    both = history(batch, lags, [range(1, order + 1)] * inputs)[rows]
-    added = lags * batch.target.shape[1]
-    chance = (added + 4 * np.sqrt(2 * added)) / len(both)
-    for present in batch.u[batch.rows[rows]].T:
-        alone, helped = (np.mean(regress(x, present)[1] ** 2) for x in (both[:, added:], both))
-        if helped + 1e-10 < alone * (0.98 - chance):
-            return True
-        alone, helped = (_typical_size(x[:4000], present[:4000]) for x in (both[:, added:], both))
-        if helped + 1e-5 < alone * (0.85 - 2 * chance):
-            return True
-    return False
+    rows = np.flatnonzero(_settled(batch, order))[:FEEDBACK_ROWS]
+    past = history(batch, order, [range(1, order + 1)] * inputs)[rows]
+    return any(_reacts(u, batch.target[rows], past, order) for u in batch.u[batch.rows[rows]].T)
+
+
+def _reacts(u: Floats, y: Floats, past: Floats, order: int) -> bool:
+    """Two signs of a controller, both sought between the rare jumps of its set point.
+
+    Past outputs foretell u better than past inputs alone do (Granger's test). Or the surprises in
+    u and y go together between the jumps but not at them, which no path through the plant does.
+    """
+    own = past[:, order * y.shape[1] :]
+    calm = np.ones((len(u), 1))
+    for _ in range(6):
+        surprise = u - own @ regress(own * calm, u * calm[:, 0])[0]
+        calm = 1 / np.hypot(1, surprise / (4 * np.median(np.abs(surprise)) + 1e-9))[:, None]
+    added = min(order, 4) * y.shape[1]
+    alone, helped = (
+        np.mean(regress(x * calm, u * calm[:, 0])[1] ** 2) + 1e-12
+        for x in (own, np.hstack([past[:, :added], own]))
+    )
+    if helped < alone * (0.95 - (added + 4 * np.sqrt(2 * added)) / len(u)):
+        return True
+    overall, between = (
+        np.abs(np.corrcoef(regress(past * weight, np.c_[u, y] * weight)[1].T)[0, 1:])
+        for weight in (1, calm)
+    )
+    return bool(((between > 0.5 + 3 / np.sqrt(len(u))) & (overall < 0.6 * between)).any())
 
 
 def arx_errors(batch: Batch, first_lags: Sequence[int]) -> Floats:
@@ -138,16 +147,22 @@ def limits(u: Floats, y: Floats) -> tuple[float, float]:
     return found[0], found[1]
 
 
-def drifts(batch: Batch) -> tuple[bool, ...]:
-    """Which outputs return to their level so slowly, if at all, that they may be integrating."""
-    order, inputs = _order(batch, 8), batch.u.shape[1]
-    rows = _settled(batch, order)
-    regressors = history(batch, order, [range(1, order + 1)] * inputs)
-    coefficients, _ = regress(rows * regressors, rows * batch.target)
-    outputs = batch.target.shape[1]
-    own = (
-        coefficients[: order * outputs].reshape(order, outputs, outputs).diagonal(axis1=1, axis2=2)
+def remembers(network: Network, batch: Batch) -> Floats:
+    """Per output, 1 if the effect of an early pulse in the inputs outlasts the record, else 0."""
+    count = int(batch.edges[1])
+    plain = batch.opening(count)
+    pulsed = plain.replace(u=plain.u.copy())
+    pulsed.u[plain.rows[: count // 30 + 1]] += 0.1
+    effect = np.abs(pulsed.trace(network)[0] - plain.trace(network)[0])
+    middle, late = (
+        np.median(effect[count * k // 8 : count * (k + 2) // 8], axis=0) for k in (2, 6)
     )
-    # With a(q) = 1 - sum own_k q^-k, a(1) / a'(1) is about the distance of a slow pole from 1.
-    distance = np.abs(1 - own.sum(axis=0)) / (np.abs(np.arange(1, order + 1) @ own) + 1e-12)
-    return tuple((distance < max(20 / len(batch), 0.004)).tolist())
+    return ((late > 0.6 * middle) & (late > 0.3 * effect.max(axis=0))).astype(float)
+
+
+def pace(y: Floats) -> int:
+    """About the samples that the outputs take to move by their own spread."""
+    lag = 2
+    while lag < len(y) // 16 and np.mean((y[lag:] - y[:-lag]) ** 2) < np.mean(y.var(axis=0)):
+        lag += 1 + lag // 2
+    return lag

@@ -18,7 +18,7 @@ from .workers import Workers
 __all__ = ["EFFORTS", "fit_auto"]
 
 # Nominal seconds of work on one core for 1,000 rows, and the number of lineages.
-EFFORTS = {"quick": (0.6, 4), "normal": (4.0, 16), "thorough": (24.0, 32)}
+EFFORTS = {"quick": (0.6, 4), "normal": (5.0, 20), "thorough": (24.0, 32)}
 LEAST_ROWS = 20
 
 
@@ -64,19 +64,18 @@ def fit_auto(
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)
-        forms = problem.forms()
-        workers = Workers(jobs, progress, stages=2 * len(forms) + len(ROUNDS) + 1)
+        workers = Workers(jobs, progress, stages=len(ROUNDS) + 4)
         search = Search(problem, budget, lineages, rng, workers)
         try:
-            search.explore(forms)
-            chosen, lessons = agree(search)
+            search.explore()
+            chosen, taught = agree(search)
             stopped = False
         except KeyboardInterrupt:
             if not search.pool:
                 raise
-            chosen, lessons, stopped, budget = search.pool[0], [], True, 0
+            chosen, taught, stopped, budget = search.pool[0], None, True, 0
         workers.report("fitting the noise model", 0)
-        model, network = finish(chosen.network, search.problem, lessons, budget, rng)
+        model, network = finish(chosen, search.problem, taught, budget, rng)
         facts = gather_facts(search, chosen, network, stopped)
     workers.report("fitting the noise model", 1)
     return model.replace(provenance=facts)

@@ -1,6 +1,6 @@
 """Runs the search's jobs through joblib, and reports progress."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -28,16 +28,15 @@ class Workers:
     stages: int
     stage: int = 0
 
-    def __call__(self, text: str, jobs: Sequence[Job]) -> list[Any]:
+    def __call__(self, text: str, jobs: Sequence[Job]) -> Iterator[Any]:
         """The jobs' results, in order."""
         self.report(text, 0)
         parallel = Parallel(self.jobs or -1, prefer="threads", return_as="generator", batch_size=1)
-        results = []
-        for result in parallel(delayed(_work)(*job) for job in jobs):
-            results.append(result)
-            self.report(text, len(results) / len(jobs))
+        for k, result in enumerate(parallel(delayed(_work)(*job) for job in jobs)):
+            yield result
+            self.report(text, (k + 1) / len(jobs))
         self.stage += 1
-        return results
+        self.stages = max(self.stages, self.stage + 1)
 
     def report(self, text: str, share: float) -> None:
         """Show this share of the present stage as done."""

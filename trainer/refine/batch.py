@@ -46,6 +46,7 @@ class Batch:
     weight: Floats  # (N, outputs): multiplies the errors
     measured: NDArray[np.uint8]  # (N,): is the target fed back, or the prediction?
     fold: NDArray[np.uint8]  # (N,): FOLDS for rows that are never left out
+    firsts: Floats | None = None  # (segments, carried): first states, where cues do not give them
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -80,13 +81,49 @@ class Batch:
             origin[k] = np.linalg.lstsq(self.cues, first, rcond=1e-6)[0]
         return network.replace(origin=origin)
 
+    def by_increments(self) -> Self:
+        """The same rows, with an integrator's errors left unsummed."""
+        return self.replace(rules=self.rules * [1, 1, 1, 0])
+
+    def joined(self, other: Self) -> Self:
+        """These segments, and then those of `other`."""
+        stacked = ("u", "target", "cues", "weight", "measured", "fold")
+        return self.replace(
+            rows=np.r_[self.rows, other.rows + len(self.u)],
+            edges=np.r_[self.edges, other.edges[1:] + len(self)].astype(np.intc),
+            **{
+                name: np.concatenate([getattr(self, name), getattr(other, name)])
+                for name in stacked
+            },
+        )
+
+    def opening(self, count: int) -> Self:
+        """The first `count` rows, which must lie in the first segment."""
+        per_row = ("rows", "target", "weight", "measured", "fold")
+        return self.replace(
+            edges=np.array([0, count], dtype=np.intc),
+            cues=self.cues[:1],
+            rules=self.rules.copy(),
+            **{name: getattr(self, name)[:count] for name in per_row},
+        )
+
+    def restarted(self, every: int, network: Network) -> Self:
+        """Cut into segments of that many rows, each starting where the network's run stood."""
+        starts = np.flatnonzero(self.age % every == 0)
+        return self.replace(
+            edges=np.append(starts, len(self)).astype(np.intc),
+            cues=np.zeros((len(starts), self.cues.shape[1])),
+            firsts=np.ascontiguousarray(self.trace(network)[1][starts, : network.carried]),
+        )
+
     def simulator(
         self, network: Network, learnt: int = 0, known: Floats | None = None
     ) -> "sensitivity.Simulator":
         """The kernel, set up for this network's structure."""
         known = self.known(network) if known is None else known
         sizes = network.states, network.units, len(network.projection)
-        data = self.target, self.measured, self.edges, self.cues, self.rules
+        firsts = np.zeros((len(self.cues), network.carried)) if self.firsts is None else self.firsts
+        data = self.target, self.measured, self.edges, self.cues, firsts, self.rules
         return sensitivity.Simulator(known, *data, network.sources, sizes, learnt)
 
     def trace(self, network: Network) -> tuple[Floats, Floats]:

@@ -27,9 +27,9 @@ def independent_rows(errors: Floats) -> Floats:
     return np.asarray(np.clip(len(errors) / memory, min(20, len(errors)), len(errors)))
 
 
-def work_of(network: Network, rows: int) -> float:
+def work_of(network: Network, rows: int, extra: int = 0) -> float:
     """The cost of one iteration, in nominal seconds. Budgets count this, never the clock."""
-    size = len(network.theta)
+    size = len(network.theta) + extra
     per_row = 110 + size * (0.03 * len(network.linear) * (network.carried + 6))
     per_row += 0.014 * network.outputs * size**2
     return 1e-9 * (rows * per_row + 90e3 + 6 * size**2 + 0.01 * size**3)
