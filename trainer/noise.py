@@ -23,6 +23,7 @@ MAX_TERMS = 256
 BOUND = 5.0  # the residual is clamped at this many times its root mean square
 SETTLED = 1e-4  # a round that lowers the error by less than this share is the last
 MAX_ROUNDS = 30
+LEAST_SHARE = 1 / 64
 KEPT_VALUES = 40_000_000  # past this, regressors are made anew in each round
 
 
@@ -149,18 +150,19 @@ class _Recursion:
 def _settle(
     recursion: _Recursion, theta: Floats, ridge: float, joint: bool
 ) -> tuple[Floats, list[float]]:
-    """Extended least squares. A round is kept only if the running recursion's error falls."""
+    """Extended least squares. A round is kept only if the running recursion's error falls.
+
+    A whole step can make the recursion unstable, so it is halved until it does not.
+    """
     error, equations = recursion.run(theta)
-    history = [error]
-    for _ in range(MAX_ROUNDS):
+    history, share = [error], 1.0
+    while len(history) <= MAX_ROUNDS and share >= LEAST_SHARE:
         step = equations.solve(ridge, theta[:, : 0 if joint else -recursion.count]) - theta
-        for share in (1, 1 / 2, 1 / 4, 1 / 8):
-            error, equations = recursion.run(theta + share * step)
-            if error < (1 + SETTLED) * history[-1]:
-                break
-        else:
-            break
-        theta = theta + share * step
+        error, renewed = recursion.run(theta + share * step)
+        if not error < (1 + SETTLED) * history[-1]:
+            share /= 2
+            continue
+        theta, equations, share = theta + share * step, renewed, min(2 * share, 1)
         history.append(error)
         if error > (1 - SETTLED) * history[-2]:
             break
