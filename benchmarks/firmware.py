@@ -3,7 +3,7 @@
     python -m benchmarks.firmware [--quick]
 
 Counts come from emulators and do not depend on this computer or its load. `--quick` leaves out the
-default models, which `python -m benchmarks.accuracy` trains and keeps.
+default models, which `python -m benchmarks.accuracy --full` trains and keeps.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.common import OUTPUT, show
 from benchmarks.firmware_peers import LAGS, emlearn_networks, plain_c
 from rbfedge.firmware_export import build_header
-from rbfedge.firmware_export.accuracy import probe
+from rbfedge.firmware_export.probe import probe
 from rbfedge.firmware_export.targets import TARGETS, measure
 from rbfedge.runtime import RbfEdgeError, load
 from rbfedge.tools.plants import Tank
@@ -23,6 +23,7 @@ from rbfedge.trainer import fit
 
 UNITS, ROWS = 32, 200
 PEER_FLAGS = ("-O2", "-O3", "-O3 -ffast-math", "-O3 -ffast-math -funroll-loops")
+DEFAULT = "-normal-0.msgpack"  # the default effort and the first seed
 OUR_FLAGS = ("-O2", "-Os")
 PLAIN, EMLEARN, BY_HAND = "plain C, expf", "emlearn", "emlearn's layers, called by hand"
 M4F, M0, AVR = "cortex-m4f", "cortex-m0", "atmega328p"
@@ -142,7 +143,7 @@ def default_row(path):
     """A default model with SGD, on its probe record."""
     model = load(path)
     u, y = (signal[: model.warmup + ROWS // 2] for signal in probe(model))
-    row = [path.stem, model.units, len(model.taps), model.states]
+    row = [path.name.removesuffix(DEFAULT), model.units, len(model.taps), model.states]
     for target, precision in BUILDS[:3]:
         try:
             header = build_header(model, "plant", precision=precision)
@@ -163,7 +164,7 @@ def main():
     if not quick:
         print("Default models with SGD, as mean step / bytes of flash / bytes of RAM:\n")
         builds = [f"{TARGETS[target].chip} {precision}" for target, precision in BUILDS[:3]]
-        rows = map(default_row, sorted(OUTPUT.rglob("*.msgpack")))
+        rows = map(default_row, sorted(OUTPUT.glob(f"accuracy/*{DEFAULT}")))
         show(["model", "units", "taps", "states", *builds], rows)
 
 

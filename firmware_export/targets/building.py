@@ -21,6 +21,7 @@ LIBRARIES = ("-lm",)  # no exported header needs it, but the C that it is compar
 MEASURED = ("-nostartfiles", "-Wl,--entry=harness_advance,--undefined=harness_begin")
 IN_FLASH = ("text", "rodata", "srodata", "data", "sdata")
 IN_RAM = ("data", "sdata", "bss", "sbss")
+CALLERS = re.compile(r"(board_)?main|harness_(take|answer|measure|advance)")  # down to the step
 STACK_SPARE = 2048  # for libgcc's frames, and any others that the compiler cannot report
 
 
@@ -46,11 +47,10 @@ def build_firmware(source: Source, target: Target, folder: Path, flags: Sequence
         _compile(target, folder, *options, target.board, *LIBRARIES, "-o", PROGRAM)
         return folder / PROGRAM
     _compile(target, folder, *options, "-fstack-usage", "-c", target.board, "-o", OBJECT)
-    usage = (folder / OBJECT).with_suffix(".su").read_text(encoding="utf-8")
-    frames = [int(line.split("\t")[1]) for line in usage.splitlines()]
-    room = f"-Wl,--defsym=stack_room={sum(frames) + STACK_SPARE}"
+    least, most = _stack_bounds(folder)
+    room = f"-Wl,--defsym=stack_room={most}"
     _link(target, folder, PROGRAM, *target.link_flags, room, *options)
-    _check_fit(target, *_sizes(target, folder, PROGRAM), max(frames))
+    _check_fit(target, *_sizes(target, folder, PROGRAM), least)
     return folder / PROGRAM
 
 
@@ -91,6 +91,14 @@ def _compile(target: Target, folder: Path, *arguments: str) -> None:
     lines = done.stderr.splitlines() or ["it gave no reason"]
     cause = next((line for line in lines if re.search("error|undefined", line)), lines[-1])
     raise RbfEdgeError(f"{target.compiler} failed: {cause.strip()}")
+
+
+def _stack_bounds(folder: Path) -> tuple[int, int]:
+    """The least and the most stack that a step can need, from the compiler's list of frames."""
+    usage = (folder / OBJECT).with_suffix(".su").read_text(encoding="utf-8")
+    frames = re.findall(r":([\w.]+)\t(\d+)", usage)
+    calling = sum(int(size) for name, size in frames if CALLERS.match(name))
+    return calling, sum(int(size) for _, size in frames) + STACK_SPARE
 
 
 def _check_fit(target: Target, flash: int, ram: int, stack: int) -> None:

@@ -33,6 +33,8 @@ static inline int echo_step(echo_state *s, const float *u, const float *y, float
     return 5;
 }}
 """
+# Takes all the free stack at run time, so that only running it can tell.
+OVERFLOW = "volatile char *deep = __builtin_alloca(SP - (int)__heap_start); deep[-1] = 1"
 ROWS = np.array([[0.1], [-3e38], [1e-45], [np.inf], [-0.0]], np.float32)
 
 
@@ -114,6 +116,7 @@ def test_known_work_is_measured_exactly(target):
     [
         ("atmega328p", "static volatile char big[3000]; big[0] = 1", "bytes of RAM out of 2,048"),
         ("atmega328p", "volatile char deep[1980]; deep[0] = 1", "bytes of RAM out of 2,048"),
+        ("atmega328p", OVERFLOW, "its stack ran into its state"),
         ("atmega328p", '__asm__(".fill 20000, 2, 0")', "bytes of flash out of 32,768"),
         ("cortex-m0", "static volatile char big[20000]; big[0] = 1", "RAM out of 16,384"),
         ("cortex-m0", "__builtin_trap()", "crashed on the cortex-m0"),
