@@ -102,7 +102,7 @@ class NormalEquations:
     def mean_square(self, theta: Floats) -> Floats:
         """Each output's mean squared error with the coefficients `theta`."""
         change = ((theta @ self.gram - 2 * self.cross.T) * theta).sum(axis=1)
-        return np.maximum(self.power + change, 0)
+        return np.asarray(np.maximum(self.power + change, 0))
 
     def nested(self, ridge: float = 0.0) -> tuple[Floats, Floats]:
         """The solutions on the first 1, 2, ... regressors, and their mean squared errors.
@@ -125,4 +125,4 @@ class NormalEquations:
 
     def _damped(self, ridge: float) -> Floats:
         floor = LEAST_RIDGE * self.gram.diagonal() + np.finfo(float).tiny
-        return self.gram + np.diag(np.maximum(ridge, floor))
+        return np.asarray(self.gram + np.diag(np.maximum(ridge, floor)))
