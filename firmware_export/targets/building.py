@@ -98,7 +98,8 @@ def _stack_bounds(folder: Path) -> tuple[int, int]:
     usage = (folder / OBJECT).with_suffix(".su").read_text(encoding="utf-8")
     frames = re.findall(r":([\w.]+)\t(\d+)", usage)
     calling = sum(int(size) for name, size in frames if CALLERS.match(name))
-    return calling, sum(int(size) for _, size in frames) + STACK_SPARE
+    called = [int(size) for name, size in frames if not CALLERS.match(name)]
+    return calling + max(called), calling + sum(called) + STACK_SPARE
 
 
 def _check_fit(target: Target, flash: int, ram: int, stack: int) -> None:
