@@ -9,6 +9,7 @@ import pytest
 
 from rbfedge.firmware_export import build_header, projects
 from rbfedge.firmware_export.projects import write_project
+from rbfedge.firmware_export.sketch import sketch_values
 from rbfedge.firmware_export.targets import TARGETS, Board, emulate
 from rbfedge.firmware_export.verification import verify
 from rbfedge.runtime import Predictor, RbfEdgeError
@@ -112,6 +113,35 @@ def test_awkward_names_and_averaged_rows_work_in_the_sketch(tmp_path, build_sket
     model.save(tmp_path / "model.msgpack")
     streamed = rbfedge("stream", tmp_path / "model.msgpack", "-", input="".join(lines))
     assert len(streamed.stdout.splitlines()) == 1 + 10, streamed.stderr
+
+
+def test_a_sketch_that_cannot_keep_up_says_so_and_predicts_nothing(tmp_path, build_sketch):
+    model, folder = trained("gradient").replace(sample_time=0.001), tmp_path / "libraries" / "tank"
+    folder.parent.mkdir()
+    write_project(build_header(model, "tank"), folder, "arduino")
+    with emulate(UNO, build_sketch(folder, "Predict")) as port:
+        port.timeout = 60
+        lines = [port.readline().decode() for _ in range(40)]
+    samples = [line for line in lines if not line.startswith("# late")]
+    assert 0 < len(samples) < 20
+    assert all("y_pred:nan" in line for line in samples)
+
+
+@pytest.mark.parametrize(
+    ("sample_time", "clock", "period", "thinned"),
+    [
+        (None, "micros", 100_000, False),
+        (1e-3, "micros", 1000, True),
+        (3600, "millis", 3_600_000, False),
+    ],
+)
+def test_the_pace_of_a_sketch_follows_the_model(sample_time, clock, period, thinned):
+    values = sketch_values(trained("gradient").replace(sample_time=sample_time))
+    assert (values["clock"], values["period"], values["print_every"] > 1) == (
+        clock,
+        period,
+        thinned,
+    )
 
 
 def test_verify_talks_to_a_flashed_uno_and_catches_a_wrong_model(tmp_path, build_sketch):
