@@ -1,6 +1,7 @@
 """Writing rows to a reader that may be slow."""
 
 import collections
+import math
 import os
 import select
 import stat
@@ -12,7 +13,7 @@ from .sources import TICK
 __all__ = ["RowOutput"]
 
 BACKLOG = 4 << 20  # bytes that may wait for the reader
-ATOMIC = 512  # bytes that any pipe with room takes without blocking
+ATOMIC = 512  # bytes that any pipe with room takes without blocking, in any number of writes
 GRACE = 1.0  # seconds that the reader still gets after `hurry`
 
 
@@ -26,23 +27,24 @@ class RowOutput:
     def __init__(self, fd: int, lossy: bool) -> None:
         self.dropped = 0
         self._fd, self._lossy = fd, lossy
-        self._regular = stat.S_ISREG(os.fstat(fd).st_mode)
-        self._roomy = False
+        self._room = math.inf if stat.S_ISREG(os.fstat(fd).st_mode) else 0  # bytes sure to fit
         self._backlog: collections.deque[bytes] = collections.deque()
         self._size = 0
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._error: OSError | None = None
-        self._deadline = float("inf")
+        self._deadline = math.inf
 
     def write(self, rows: bytes) -> None:
         """Hand over rows that each end with LF. Raises the error of an earlier write."""
-        if self._regular or (len(rows) <= ATOMIC and (self._roomy or self._has_room())):
+        if len(rows) > self._room:
+            self._room = ATOMIC if self._has_room() else 0
+        if len(rows) <= self._room:
             self._write_all(rows)
+            self._room -= len(rows)
         else:
             self._queue(rows)
-        # Asked now for the next rows, which then need not wait for the answer.
-        self._roomy = not self._regular and self._has_room()
+            self._room = 0
 
     def hurry(self) -> None:
         """Stop waiting for the reader soon. This is safe in a signal handler."""
@@ -56,7 +58,7 @@ class RowOutput:
 
     def _queue(self, rows: bytes) -> None:
         with self._changed:
-            self._wait_until_at_most(float("inf") if self._lossy else BACKLOG)
+            self._wait_until_at_most(math.inf if self._lossy else BACKLOG)
             if self._size > BACKLOG:
                 self.dropped += rows.count(b"\n")
                 return
