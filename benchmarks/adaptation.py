@@ -1,7 +1,8 @@
 """What online learning does to the default models: on unchanged plants, after a change, at rest.
 
-python -m benchmarks.adaptation            on the public test records
-python -m benchmarks.adaptation --develop  on the end of each training record, for making choices
+The models are those of `benchmarks.accuracy`, trained if they are not in its cache. One-step errors
+with learning are taken from a `Stream`, with the record sent through a pseudo-terminal.
+The rest lasts 100,000 samples, or with `--full` ten million.
 """
 
 import numpy as np
@@ -15,10 +16,23 @@ def rmse(y, predicted, rows):
     return np.sqrt(np.nanmean((y - predicted)[rows, 0] ** 2))
 
 
+def streamed(predictor, u, y):
+    """The predictions, with the record sent as lines of text through a pseudo-terminal."""
+    text, names = io.BytesIO(), predictor.model.input_names + predictor.model.output_names
+    np.savetxt(text, np.hstack([u, y]), "%.17g", ",", header=",".join(names), comments="")
+    board, port = os.openpty()
+    tty.setraw(port)
+    with Stream(predictor, os.ttyname(port), samples=len(y)) as stream, open(board, "wb") as wire:
+        threading.Thread(target=lambda: (wire.write(text.getvalue()), wire.flush())).start()
+        predicted = np.concatenate([batch.predicted for batch in stream])
+    os.close(port)
+    return predicted
+
+
 def unchanged(model, u, y, init, adapt):
     """One-step error with learning, and the snapshot's free-run error, each over the frozen."""
     predictor, rows = Predictor(model, adapt), slice(init, None)
-    one_step = rmse(y, predictor.run(u, y), rows) / rmse(y, model.predict(u, y), rows)
+    one_step = rmse(y, streamed(predictor, u, y), rows) / rmse(y, model.predict(u, y), rows)
     learnt, frozen = (rmse(y, m.simulate(u, y[:init]), rows) for m in (predictor.snapshot(), model))
     return one_step, learnt / frozen
 
@@ -42,7 +56,7 @@ def gain_change(model, u, y, adapt, gain=1.3):
     before, after = (rmse(y, model.predict(x, y), scored) for x in (u, logged))
     if len(y) < 1000 or after < 1.2 * before:
         return np.nan, np.nan
-    learnt = rmse(y, Predictor(model, adapt).run(logged, y), scored)
+    learnt = rmse(y, streamed(Predictor(model, adapt), logged, y), scored)
     ahead = rmse(y, forecasts(Predictor(model, adapt), logged, y), scored)
     return (after - learnt) / (after - before), ahead / rmse(
         y, model.predict(logged, y, 10), scored
@@ -65,3 +79,44 @@ def coverage(model, u, y, horizon):
     trace = Predictor(model).trace(u, y, horizon)
     misses = np.abs(y[horizon:] - trace.ahead[:-horizon]) - trace.margin[:-horizon]
     return float((misses[np.isfinite(misses)] <= 0).mean())
+
+
+def main():
+    samples = 10_000_000 if "--full" in sys.argv else 100_000
+    cases = [
+        (f"{entry['set']}/{file[:-4]}", default_model(entry), read(entry, file), entry["init"])
+        for entry in entries()
+        for file in entry["rmse"]
+    ]
+    summary = []
+    for adapt in RULES:
+        rows = [
+            [
+                *unchanged(model, test.u, test.y, init, adapt),
+                *gain_change(model, test.u, test.y, adapt),
+                rest(model, test.u, test.y, adapt, samples),
+            ]
+            for _, model, test, init in cases
+        ]
+        header = ["One step", "Free run", "Removed", "10 steps", "After rest"]
+        show([adapt, *header], [[case[0], *row] for case, row in zip(cases, rows, strict=True)])
+        step, free, removed, ahead, rested = np.array(rows).T
+        summary.append(
+            [
+                *(f"{geometric_mean(x):.2f}, at worst {x.max():.2f}" for x in (step, free)),
+                f"{np.nanmedian(removed):.0%}, over {np.isfinite(removed).sum()} records",
+                f"{np.nanmedian(ahead):.2f}",
+                f"{np.median(rested):.2f}, at worst {rested.max():.2f}",
+            ]
+        )
+    show(["", *RULES], zip(header, *summary, strict=True))
+
+    table = []
+    for horizon in (1, 10, 50):
+        covered = [coverage(model, test.u, test.y, horizon) for _, model, test, _ in cases]
+        table.append([horizon, *(f"{x:.1%}" for x in np.quantile(covered, [0.5, 0, 1]))])
+    show(["Horizon", "Median coverage", "Least", "Most"], table)
+
+
+if __name__ == "__main__":
+    main()

@@ -22,6 +22,9 @@ cdef extern from "shapes.h" nogil:
     ctypedef struct rbf_shape:
         int (*step)(rbf_state *, const double *, const double *, double *) noexcept nogil
         int (*forecast)(rbf_state *, int, const double *, const double *, double *) noexcept nogil
+        void (*replay)(
+            rbf_state *, Py_ssize_t, const double *, const double *, double *
+        ) noexcept nogil
     const rbf_shape *rbf_shape_of(const rbf_state *s)
 
 cdef enum:
@@ -190,8 +193,11 @@ cdef class Stepper(Bound):
         """How often what was learnt was dropped, for doing worse than the trained model."""
         return self.state.rollbacks
 
-    def _run(self, u, y, int horizon=0):
-        """Step through all rows. Returns predictions, held-input forecasts and statuses."""
+    def _run(self, u, y, int horizon=0, bint next_is_forecast=False):
+        """Step through all rows. Returns predictions, held-input forecasts and statuses.
+
+        With `next_is_forecast`, a row's forecast is the next row's prediction, and is copied.
+        """
         cdef rbf_state *s = &self.state
         cdef cnp.npy_intp rows = len(y), t
         cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS
@@ -207,14 +213,19 @@ cdef class Stepper(Bound):
         with nogil:
             for t in range(rows):
                 flags[t] = self.advance(inputs + t * n_u, outputs + t * n_y, out + t * n_y)
-                if horizon:
+                if horizon and (t == rows - 1 or not next_is_forecast):
                     self.look_ahead(horizon, NULL, path, out_ahead + t * n_y)
+        if next_is_forecast and rows > 1:
+            ahead[: rows - 1] = predicted[1:]
         if rows:
             self._status = flags[rows - 1]
         return predicted, ahead, status
 
     def _predict_ahead(self, u, y, int horizon, predicted):
-        """Write to row t the prediction of y[t] from the outputs up to t - horizon."""
+        """Write to row t the prediction of y[t] from the outputs up to t - horizon.
+
+        It is for a frozen model with empty lags.
+        """
         cdef rbf_state *s = &self.state
         cdef Py_ssize_t rows = len(y), t
         cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS
@@ -224,10 +235,13 @@ cdef class Stepper(Bound):
         cdef double *out = doubles(predicted) + (horizon - 1) * n_y
         cdef double *path = doubles(scratch)
         with nogil:
-            for t in range(rows - horizon + 1):
-                if horizon > 1:
+            if horizon == 1:
+                self.shape.replay(s, rows, inputs, outputs, out)
+            else:
+                for t in range(rows - horizon + 1):
                     self.look_ahead(horizon, inputs + t * n_u, path, out + t * n_y)
-                self.advance(inputs + t * n_u, outputs + t * n_y, path if horizon > 1 else out + t * n_y)
+                    self.shape.replay(s, 1, inputs + t * n_u, outputs + t * n_y, path)
+            blank(out - (horizon - 1) * n_y, min(rows, s.model.WARMUP + horizon - 1) * n_y)
 
     def _free_run(self, u, predicted):
         """Write the forecast over all rows of `u`, even if the lags are not full."""

@@ -75,6 +75,7 @@ class Predictor(Stepper):
         if not isinstance(model, Model):
             raise RbfEdgeError("a Predictor needs a Model; read a model file with load(path)")
         self.model = model
+        self._inputs_act_later = all(tap.lag for tap in model.taps.all)
         self.rule = Rule(adapt, move, 1.0 if rate is None else rate)
         self._layout = lay_out(model, self.rule, LANES)
         super().__init__(self._layout.sizes, self._layout.tables)
@@ -115,7 +116,8 @@ class Predictor(Stepper):
 
     def _trace(self, inputs: Floats, outputs: Floats, horizon: int) -> Trace:
         """`trace` on C-ordered doubles of the right shapes, which a stream need not check."""
-        predicted, ahead, status = self._run(inputs, outputs, horizon)
+        next_is_forecast = horizon == 1 and self._inputs_act_later
+        predicted, ahead, status = self._run(inputs, outputs, horizon, next_is_forecast)
         if len(self._pending) != horizon:
             self._pending = np.full((horizon, len(self.model.outputs)), np.nan)
             self._margin, self._rows = self.model.interval(max(horizon, 1)), 0

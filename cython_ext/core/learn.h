@@ -45,15 +45,15 @@ RBF_INLINE int rbf_has_moved(rbf_state *s, int first)
     return moved;
 }
 
-/* From 1 while the inputs move to 0 at rest. Samples from one operating
- * point would bend the whole model to fit that point, so a plant at rest teaches nothing, and what
- * was learnt since the last move is provisional: it fades over thousands of samples at rest. */
+/* From 1 while the inputs move to 0 at rest. Samples from one operating point would bend the whole
+ * model to fit that point, so a plant at rest teaches nothing, and what was learnt since the last
+ * move is provisional: it fades over thousands of samples at rest. */
 RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
 {
     if (rbf_has_moved(s, first)) {
         s->still = 0;
-        for (int k = 0; k < RBF(LEARNT); k++)
-            s->kept[k] = s->learnt[k];
+        for (int k = 0; k < RBF(LEARNT); k += RBF_LANES)
+            RBF_LANE(s->kept + k) = RBF_LANE(s->learnt + k);
     } else if (s->still < RBF_SETTLED && ++s->still > RBF_AT_REST && s->learning) {
         for (int k = 0; k < RBF(LEARNT); k++)
             s->learnt[k] += rbf_halve(s->kept[k] - s->learnt[k], 12);
