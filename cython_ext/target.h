@@ -22,7 +22,7 @@
 #include "core/saturating.h"
 
 #define RBF_KERNELS "core/fixed_kernels.h"
-#define RBF_KERNEL_SIZES(X) X(MATRIX_BITS) X(Z_FRACTION) X(Z_REACH) X(SLOPE_BITS) X(NARROW) X(HEADROOM)
+#define RBF_KERNEL_SIZES(X) X(STEEPNESS) X(Z_FRACTION) X(Z_REACH) X(SLOPE_BITS) X(NARROW) X(HEADROOM)
 #define RBF_KERNEL_TABLES(X) \
     X(int16_t, round_units) X(int16_t, weights) X(int32_t, row_shifts) \
     X(int16_t, slopes) X(int32_t, intercepts) X(int32_t, wide_units)

@@ -70,8 +70,8 @@ def step_work(sizes: Mapping[str, int]) -> list[int]:
     units, rows, taps = sizes["UNITS"], sizes["ROWS"], sizes["TAPS"]
     products = (sizes["LINEAR"] * rows + sizes["PROJECTED"] * sizes["Z"]) * taps
     products += (rows + 1) * sizes["TERMS"]
-    if sizes.get("NARROW") == 0:  # units in 32-bit fixed point are small matrices
-        products, units = products + units * (4 * sizes["Z"] + 2 * rows + 4), 0
+    if sizes.get("NARROW") == 0:  # units in 32-bit fixed point cost what matrices do
+        products, units = products + units * (2 * sizes["Z"] + rows + 5), 0
     return [
         sizes["INPUTS"] + (passes + 2) * sizes["OUTPUTS"],  # signals scaled and judged
         passes * (taps + rows) + sizes["LAGS"],  # values moved

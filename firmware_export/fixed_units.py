@@ -11,7 +11,7 @@ from rbfedge.runtime.layout import LOG2E, Layout
 from .conditioning import tap_peaks
 from .probe import probe_taps
 
-__all__ = ["FAR", "NO_UNITS", "REAL_BITS", "bits_for", "narrow_units", "wide_units"]
+__all__ = ["FAR", "REAL_BITS", "bits_for", "narrow_units", "wide_units"]
 
 # As in core/fixed.h.
 REAL_BITS = 24
@@ -26,11 +26,9 @@ _KINDS = {
     "intercepts": np.int32,
     "weights": np.int16,
     "row_shifts": np.int32,
+    "wide_units": np.int32,
 }
-NO_UNITS = Layout(
-    dict.fromkeys(("NARROW", "Z_FRACTION", "Z_REACH", "SLOPE_BITS"), 0),
-    {name: np.zeros(0, kind) for name, kind in _KINDS.items()},
-)
+_SIZES = ("NARROW", "Z_FRACTION", "Z_REACH", "SLOPE_BITS", "STEEPNESS")
 _Parts = tuple[dict[str, int], dict[str, Floats]]
 
 
@@ -53,18 +51,29 @@ def narrow_units(model: Model, headroom: int) -> Layout:
     reach = np.clip(np.minimum(Z_ROOM * peaks.clip(2), live).max(), 1, FAR)
     sizes, shapes = _round_units(model, reach) or _oval_units(model, reach, z.mean(axis=0))
     tables = shapes | _weights(model.weights / 2**headroom)
-    return Layout(
-        NO_UNITS.sizes | sizes | {"NARROW": z.shape[1]},
-        NO_UNITS.tables
-        | {name: np.rint(table).astype(_KINDS[name]).ravel() for name, table in tables.items()},
-    )
+    return _layout(sizes | {"NARROW": z.shape[1]}, tables)
 
 
-def wide_units(model: Model) -> Floats:
-    """For each unit, a slope and an intercept for each of z, and then its weights."""
+def wide_units(model: Model, headroom: int) -> Layout:
+    """The same in 32 bits. The slopes are 2^STEEPNESS too small, if they must be to fit."""
     slopes = math.sqrt(LOG2E) / model.widths
-    lines = np.stack([slopes, -slopes * model.centres], axis=2)
-    return np.hstack([lines.reshape(model.units, 2 * slopes.shape[1]), model.weights.T])
+    steepness = min(max(-bits_for(slopes.max(initial=1), 4 * FAR), 0), REAL_BITS)
+    points = model.centres.clip(-FAR, FAR)
+    values = (slopes * (points - model.centres)).clip(-FAR, FAR)
+    lines = np.stack([points, slopes / 2**steepness, values], axis=2)
+    table = np.hstack(
+        [lines.reshape(model.units, 3 * slopes.shape[1]), model.weights.T / 2**headroom]
+    )
+    table = np.ldexp(table.clip(-4 * FAR, 4 * FAR), REAL_BITS)
+    return _layout({"STEEPNESS": steepness}, {"wide_units": table})
+
+
+def _layout(sizes: dict[str, int], tables: dict[str, Floats]) -> Layout:
+    """These sizes and tables, and empty ones for the kinds of unit that are absent."""
+    return Layout(
+        dict.fromkeys(_SIZES, 0) | sizes,
+        {name: np.rint(tables.get(name, [])).astype(kind).ravel() for name, kind in _KINDS.items()},
+    )
 
 
 def _round_units(model: Model, reach: float) -> _Parts | None:

@@ -1,6 +1,5 @@
 """A model in fixed point. Every scale is a power of two, derived from the model itself."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ from rbfedge.runtime.learning import Rule
 from .accuracy import frozen_deviations
 from .build import Build
 from .conditioning import condition
-from .fixed_units import FAR, NO_UNITS, REAL_BITS, bits_for, narrow_units, wide_units
+from .fixed_units import FAR, REAL_BITS, bits_for, narrow_units, wide_units
 from .probe import probe
 
 __all__ = ["VALUE_FAR", "FixedBuild", "fixed_build"]
@@ -26,8 +25,6 @@ VALUE_FAR = 2**29
 
 LEVEL_ROOM = 32  # an integrating output may go this many times as far as it did in training
 NARROW_SHARE = 0.5  # of the allowed deviation, which leaves a margin for other records
-_MATRICES = ("linear", "projection", "term_weights", "start")
-_ROW_PARTS = ("bias", "linear", "term_weights", "weights")
 _INT32 = 2**31 - 1
 
 
@@ -70,26 +67,34 @@ def fixed_build(model: Model, rule: Rule) -> FixedBuild:
 
 
 def _quantised(model: Model, rule: Rule, narrow: bool) -> FixedBuild:
-    headroom = _headroom(model)
-    small = model.replace(**{name: getattr(model, name) / 2**headroom for name in _ROW_PARTS})
-    units = narrow_units(model, headroom) if narrow else NO_UNITS
-    matrices = {name: getattr(small, name) for name in _MATRICES}
-    matrices["wide_units"] = np.zeros((0, 0)) if narrow else wide_units(small)
-    matrix_bits = _matrix_bits(matrices.values())
-
-    layout, bits = lay_out(model, rule), _signal_bits(model)
+    layout, bits, headroom = lay_out(model, rule), _signal_bits(model), _headroom(model)
+    units = (narrow_units if narrow else wide_units)(model, headroom)
+    linear = _matrix(model.linear / 2**headroom)
     tables = {
         name: table if name in INDEX_TABLES else _integers(table, REAL_BITS)
         for name, table in layout.tables.items()
         if name not in ("centres", "sharpness")
     }
-    tables |= {name: _integers(matrix, matrix_bits) for name, matrix in matrices.items()}
     tables |= units.tables | _signal_tables(layout, bits)
-    tables["bias"] = _integers(small.bias, REAL_BITS, FAR << REAL_BITS)
-    sizes = layout.sizes | units.sizes | {"MATRIX_BITS": matrix_bits, "HEADROOM": headroom}
-    sizes["MATRICES"] |= not narrow
-    rounded = np.ldexp(tables["linear"], headroom - matrix_bits).reshape(model.linear.shape)
+    tables |= {
+        "bias": _integers(model.bias, REAL_BITS - headroom, FAR << REAL_BITS),
+        "linear": linear.ravel(),
+        "term_weights": _matrix(model.term_weights / 2**headroom).ravel(),
+        "projection": _matrix(model.projection).ravel(),
+        "start": _matrix(model.start).ravel(),
+    }
+    stride = model.states * (1 + model.start.shape[2])
+    sizes = layout.sizes | units.sizes | {"HEADROOM": headroom, "START_STRIDE": stride}
+    rounded = np.ldexp(linear[:, 1:], linear[:, :1] + headroom - 32)
     return FixedBuild(model.replace(linear=rounded), Layout(sizes, tables), tuple(bits.tolist()))
+
+
+def _matrix(values: Floats) -> NDArray[np.int32]:
+    """Each row as n and then its entries times 2^(32 - n), whose sizes add up to under 2^31."""
+    total = np.abs(values).sum(axis=-1, keepdims=True)
+    n = np.clip(np.frexp(total)[1] + 1, 1, 22)
+    entries = np.ldexp(values, 32 - n) / np.maximum(np.ldexp(total, 1 - n), 1)
+    return np.concatenate([n, np.rint(entries).clip(-_INT32, _INT32)], axis=-1).astype(np.int32)
 
 
 def _integers(values: ArrayLike, bits: ArrayLike, most: int = _INT32) -> NDArray[np.int32]:
@@ -98,18 +103,12 @@ def _integers(values: ArrayLike, bits: ArrayLike, most: int = _INT32) -> NDArray
 
 
 def _headroom(model: Model) -> int:
-    """Bits to spare in the rows, so that no partial sum saturates while the whole is under FAR/2."""
+    """Bits to spare in the rows, so that no partial sum saturates while the whole is small."""
     swing = np.maximum(
         model.weights.clip(min=0).sum(axis=1), -model.weights.clip(max=0).sum(axis=1)
     )
     largest = np.maximum(FAR / 2 + swing, np.abs(model.bias)).max()
     return min(max(-bits_for(largest, FAR), 0), REAL_BITS) if model.units else 0
-
-
-def _matrix_bits(matrices: Iterable[Floats]) -> int:
-    """As many as let each row's product with a vector fit 64 bits, and so each entry fit 32."""
-    row = max(np.abs(matrix).sum(axis=-1).max(initial=1) for matrix in matrices)
-    return max(bits_for(row, _INT32), 1)
 
 
 def _signal_bits(model: Model) -> NDArray[np.int_]:

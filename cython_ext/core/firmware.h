@@ -5,7 +5,8 @@
 #include <avr/pgmspace.h>
 #define RBF_FLASH PROGMEM
 #define RBF_FROM_FLASH(kind, place) \
-    (__builtin_constant_p(*(place)) ? *(place) : (__typeof__((place)[0]))pgm_read_##kind(place))
+    (__builtin_constant_p((int32_t)*(place)) ? *(place) \
+                                             : (__typeof__(+*(place)))pgm_read_##kind(place))
 #else
 #define RBF_FLASH
 #define RBF_FROM_FLASH(kind, place) (*(place))

@@ -2,17 +2,24 @@
  * 32 bits. The units have 16 where that is enough. The exporter's scales rule out overflow. */
 
 #if RBF_HAS(MATRICES)
-/* out += matrix x, for a matrix stored row by row, times 2^RBF(MATRIX_BITS). */
-RBF_SHARED void rbf_affine(const rbf_state *s, rbf_real *out, const rbf_real *matrix,
-                         const rbf_real *x, int rows, int columns)
+/* out += matrix x. A row is stored as n and then its entries times 2^(32 - n), where n is just
+ * enough to keep the sum of the products' upper halves inside 32 bits. */
+RBF_SHARED void rbf_affine(rbf_real *out, const rbf_real *matrix, const rbf_real *x, int rows,
+                           int columns)
 {
-    (void)s;
     for (int r = 0; r < rows; r++) {
-        int64_t sum = (int64_t)1 << (RBF(MATRIX_BITS) - 1);
-        for (int k = 0; k < columns; k++, matrix++)
-            sum += (int64_t)rbf_read(matrix) * x[k];
-        sum = (sum >> RBF(MATRIX_BITS)) + out[r];
-        out[r] = sum > RBF_FAR ? RBF_FAR : sum < -RBF_FAR ? -RBF_FAR : (rbf_real)sum;
+        const int n = (int)rbf_read(matrix);
+        int32_t upper = 0, lower = 0; /* in steps of 2^32 and of 2^24 */
+        for (int k = 0; k < columns; k++) {
+            const int32_t entry = rbf_read(matrix + 1 + k);
+            if (entry) {
+                upper += rbf_times_ss((int16_t)(entry >> 16), (int16_t)(x[k] >> 16));
+                lower += rbf_lesser_product(entry, x[k]);
+            }
+        }
+        upper = rbf_rescale(upper + (lower >> 8), n);
+        out[r] = rbf_add(out[r], upper + rbf_halve((lower & 0xFF) << n, 8));
+        matrix += 1 + columns;
     }
 }
 #endif
@@ -90,25 +97,26 @@ RBF_INLINE rbf_real rbf_wide_decay(rbf_real x)
     return rbf_halve(2 * power, (int)(x >> 24) + 1);
 }
 
-/* rows += W phi(z) in 32 bits. A unit is stored as small matrices: for each of z, the straight line
- * that gives sqrt(log2(e)) (z - centre) / width, and then its weights. */
+/* rows += W phi(z) in 32 bits. For each of z a unit has a point, a slope and a value there, of the
+ * line sqrt(log2(e)) (z - centre) / width. Its weights follow. */
 RBF_KERNEL void rbf_add_wide_units(const rbf_state *s, rbf_work *w, const rbf_real *z)
 {
     const rbf_real *unit = RBF(wide_units);
     (void)s;
-    for (int j = 0; j < RBF(UNITS); j++, unit += RBF(ROWS)) {
+    for (int j = 0; j < RBF(UNITS); j++) {
         rbf_real distance = 0, phi;
-        for (int k = 0; k < RBF(Z); k++, unit += 2) {
-            const rbf_real point[2] = {z[k], RBF_REAL(1)};
-            rbf_real gap = 0;
-            rbf_affine(s, &gap, unit, point, 1, 2);
+        for (int k = 0; k < RBF(Z); k++, unit += 3) {
+            const rbf_real rise = rbf_mul(z[k] - rbf_read(unit), rbf_read(unit + 1));
+            const rbf_real gap = rbf_rescale(rise, RBF(STEEPNESS)) + rbf_read(unit + 2);
             distance = rbf_add(distance, rbf_mul(gap, gap));
         }
         phi = rbf_wide_decay(rbf_max(distance, 0));
 #if RBF_HAS(LEARNT)
         w->psi[j] = rbf_min(phi >> 8, 0xFFFF);
 #endif
-        rbf_affine(s, w->rows, unit, &phi, RBF(ROWS), 1);
+        for (int r = 0; r < RBF(ROWS); r++, unit++)
+            if (rbf_read(unit))
+                w->rows[r] = rbf_add(w->rows[r], rbf_mul(rbf_read(unit), phi));
     }
 }
 

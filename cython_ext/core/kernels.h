@@ -2,10 +2,9 @@
 
 #if RBF_HAS(MATRICES)
 /* out += matrix x, for a matrix stored row by row in bands of RBF_LANES rows. */
-RBF_INLINE void rbf_affine(const rbf_state *s, rbf_real *out, const rbf_real *matrix,
-                           const rbf_real *x, int rows, int columns)
+RBF_INLINE void rbf_affine(rbf_real *out, const rbf_real *matrix, const rbf_real *x, int rows,
+                           int columns)
 {
-    (void)s;
     for (int r = 0; r < rows; r += RBF_LANES) {
         rbf_lane sum = RBF_LANE(out + r);
         for (int k = 0; k < columns; k++, matrix += RBF_LANES)

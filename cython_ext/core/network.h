@@ -45,7 +45,7 @@ RBF_INLINE const rbf_real *rbf_project(const rbf_state *s, rbf_work *w)
     if (RBF(PROJECTED)) {
         for (int k = 0; k < RBF(Z_ROOM); k += RBF_LANES)
             RBF_LANE(w->z + k) = rbf_splat(0);
-        rbf_affine(s, w->z, RBF(projection), w->v, RBF(Z), RBF(TAPS));
+        rbf_affine(w->z, RBF(projection), w->v, RBF(Z), RBF(TAPS));
     }
 #endif
 #if RBF_HAS(PICKED)
@@ -71,7 +71,7 @@ RBF_INLINE void rbf_add_terms(const rbf_state *s, rbf_work *w)
             product = rbf_clamp(rbf_mul(product, w->v[rbf_read_index(term++)]), RBF_FAR);
         w->factors[i] = product;
     }
-    rbf_affine(s, w->rows, RBF(term_weights), w->factors, RBF(ROWS), RBF(TERMS));
+    rbf_affine(w->rows, RBF(term_weights), w->factors, RBF(ROWS), RBF(TERMS));
 }
 #endif
 
@@ -83,7 +83,7 @@ RBF_INLINE void rbf_network(const rbf_state *s, rbf_work *w, int moved)
         RBF_LANE(w->rows + r) = rbf_read_lane(RBF(bias) + r);
 #if RBF_HAS(LINEAR)
     if (RBF(LINEAR))
-        rbf_affine(s, w->rows, RBF(linear), w->v, RBF(ROWS), RBF(TAPS));
+        rbf_affine(w->rows, RBF(linear), w->v, RBF(ROWS), RBF(TAPS));
 #endif
 #if RBF_HAS(TERMS)
     if (RBF(TERMS))

@@ -10,13 +10,17 @@ RBF_TINY int32_t rbf_part(int32_t a, uint16_t fraction)
     return rbf_times_su((int16_t)(a >> 16), fraction) + (int32_t)(low >> 16);
 }
 
-/* The product of the high halves saturates; the others add less than 1 to it. */
+/* a b / 2^24, less the product of the upper halves. It is under 2^24 in size. */
+RBF_TINY int32_t rbf_lesser_product(int32_t a, int32_t b)
+{
+    const int32_t middle = rbf_times_su((int16_t)(a >> 16), (uint16_t)b);
+    return ((middle + 128) >> 8) + ((rbf_part(b, (uint16_t)a) + 128) >> 8);
+}
+
 RBF_SHARED rbf_real rbf_mul(rbf_real a, rbf_real b)
 {
-    const int16_t b_high = (int16_t)(b >> 16);
-    const int32_t high = rbf_clamp(rbf_times_ss((int16_t)(a >> 16), b_high), RBF_FAR >> 8);
-    const int32_t upper = high * 256 + ((rbf_times_su(b_high, (uint16_t)a) + 128) >> 8);
-    return upper + ((rbf_part(a, (uint16_t)b) + 128) >> 8);
+    const int32_t upper = rbf_times_ss((int16_t)(a >> 16), (int16_t)(b >> 16));
+    return rbf_clamp(upper, RBF_FAR >> 8) * 256 + rbf_lesser_product(a, b);
 }
 
 /* a / b for b > 0, saturating at 1 in size. It takes a bit a turn, and so a bounded time. */

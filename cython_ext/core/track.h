@@ -179,7 +179,7 @@ RBF_RARE void rbf_correct_state(const rbf_state *s, const rbf_track *t, rbf_work
         w->factors[1 + RBF(INPUTS) + r] = w->measured[r];
         w->factors[1 + RBF(INPUTS) + RBF(OUTPUTS) + r] = w->error[r];
     }
-    rbf_affine(s, w->rows + RBF(OUTPUTS), RBF(start) + t->seen * RBF(START_STRIDE), w->factors,
+    rbf_affine(w->rows + RBF(OUTPUTS), RBF(start) + t->seen * RBF(START_STRIDE), w->factors,
                RBF(STATES), columns);
 }
 #endif

@@ -2,60 +2,71 @@
 
 import ctypes
 import subprocess
+from functools import cache
 
 import numpy as np
 
-WARNINGS = [
-    "-Wall",
-    "-Wextra",
-    "-Wpedantic",
-    "-Wconversion",
-    "-Wdouble-promotion",
-    "-Wshadow",
-    "-Werror",
-]
-C99, CXX11 = ["-x", "c", "-std=c99"], ["-x", "c++", "-std=c++11"]
+from rbfedge.trainer.calibration import calibrate
+from tests.oracle import random_model
+from tests.support import require
 
-
-def compile_c(source, output, *flags, compiler="gcc"):
-    """Compile the text `source`; the compiler must have nothing to say."""
-    language = CXX11 if "++" in compiler else C99
-    command = [compiler, *language, *WARNINGS, *flags, "-", "-o", output]
-    done = subprocess.run(command, input=source, text=True, capture_output=True, cwd=output.parent)
-    assert (done.returncode, done.stderr) == (0, ""), done.stderr
-    return output
-
-
-def driver(name, suffix="", value="float"):
-    """C that steps through the first `given` of n rows and forecasts the rest."""
-    upper = name.upper()
-    return f"""
+WARNINGS = "-Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Wshadow -Werror"
+DRIVER = """
 #include "{name}.h"
-void run_{name}{suffix}(int n, int given, const {value} *u, const {value} *y, {value} *y_hat, int *status)
+void run_{name}{suffix}(int n, int given, const {value} *u, const {value} *y, {value} *y_hat,
+                        int *status)
 {{
     {name}_state s;
     {name}_init(&s);
-    for (int t = 0; t < given; t++, u += {upper}_INPUTS, y += {upper}_OUTPUTS, y_hat += {upper}_OUTPUTS)
+    for (int t = 0; t < given; t++, u += {NAME}_INPUTS, y += {NAME}_OUTPUTS) {{
         status[t] = {name}_step{suffix}(&s, u, y, y_hat);
+        y_hat += {NAME}_OUTPUTS;
+    }}
     {name}_forecast{suffix}(&s, n - given, u, 0, y_hat);
 }}
 """
 
 
+@cache
+def plant(seed, one_width=False, **shape):
+    """A calibrated random model, and a record from it with noise and a changed gain."""
+    model, rng = random_model(seed, **shape), np.random.default_rng(seed)
+    if one_width:
+        model = model.replace(widths=model.widths[:, :1] + 0 * model.widths)
+    u = rng.normal(size=(50, len(model.inputs))).repeat(6, axis=0)
+    start = np.zeros((1, len(model.outputs)))
+    noise = rng.normal(0, 0.03, (len(u), len(model.outputs)))
+    model = calibrate(model, [(u, model.simulate(u, start) + noise)])
+    return model, u, model.simulate(1.3 * u, start) + 3 * noise
+
+
+def compile_c(folder, source, *flags, compiler="gcc"):
+    """Compile the text `source` in `folder`. The compiler must have nothing to say."""
+    require(compiler)
+    language = ["-x", "c++", "-std=c++11"] if "++" in compiler else ["-x", "c", "-std=c99"]
+    command = [compiler, *language, *WARNINGS.split(), *flags, "-"]
+    done = subprocess.run(command, input=source, text=True, capture_output=True, cwd=folder)
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr[:2000]
+
+
+def drivers(folder, headers):
+    """Write the headers, and return C that steps each through some rows and forecasts the rest."""
+    source = ""
+    for header in headers:
+        (folder / f"{header.name}.h").write_text(header.text)
+        names = {"name": header.name, "NAME": header.name.upper()}
+        source += DRIVER.format(**names, suffix="", value="float")
+        if header.precision == "fixed":
+            source += DRIVER.format(**names, suffix="_fixed", value="int32_t")
+    return source
+
+
 class Library:
     """Several headers in one file, built as a shared library."""
 
-    def __init__(self, folder, headers, *flags, compiler="gcc"):
-        source = ""
-        for header in headers:
-            (folder / f"{header.name}.h").write_text(header.text)
-            source += driver(header.name)
-            if header.precision == "fixed":
-                source += driver(header.name, "_fixed", "int32_t")
-        if "++" in compiler:
-            source = source.replace("\nvoid run_", '\nextern "C" void run_')
+    def __init__(self, folder, headers, *flags):
+        compile_c(folder, drivers(folder, headers), "-c", "-fPIC", "-o", "models.o", *flags)
         # Linking apart keeps -ffast-math from changing this process's floating-point mode.
-        compile_c(source, folder / "models.o", "-c", "-fPIC", *flags, compiler=compiler)
         subprocess.run(["gcc", "-shared", "models.o", "-o", "models.so"], cwd=folder, check=True)
         self.library = ctypes.CDLL(str(folder / "models.so"))
 
