@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from rbfedge.runtime import Model, Signal
+from rbfedge.runtime import Model, Output, Signal
 from rbfedge.runtime.arrays import Floats
 
 from .probe import probe, probe_taps
@@ -61,10 +61,15 @@ def _state_peaks(model: Model, v: Floats) -> Floats:
     """A state that residuals correct may be tiny in training, so the probe is also spiked."""
     u, y = probe(model)
     spiked = y.copy()
-    spiked[model.warmup :: 50] += [output.residual_bound * output.scale for output in model.outputs]
+    spiked[model.warmup :: 50] += [_spike(output) * output.scale for output in model.outputs]
     v = np.vstack([v, probe_taps(model.replace(probe_u=u, probe_y=spiked))])
     peaks: Floats = np.abs(v[:, len(model.taps) :]).max(axis=0)
     return peaks
+
+
+def _spike(output: Output) -> float:
+    """The largest residual to expect. A very wide bound is there only to be out of the way."""
+    return output.residual_bound if output.residual_bound < 10 else 100 * output.noise
 
 
 def _gains(peaks: Floats, fine: tuple[float, float]) -> Floats:

@@ -14,13 +14,13 @@ __all__ = ["CODE_BYTES", "STEP_COSTS", "Cost", "code_parts", "estimate", "step_w
 
 # These weigh `step_work` and `code_parts`. `python -m benchmarks.cost` checks and refits them.
 STEP_COSTS = {
-    ("float", "cortex-m4f"): (100, 10, 25, 3, 5, 100, 10, 10),
-    ("float", "cortex-m0"): (100, 10, 25, 3, 5, 100, 10, 10),
-    ("float", "atmega328p"): (100, 10, 25, 3, 5, 100, 10, 10),
-    ("fixed", "cortex-m0"): (100, 10, 25, 3, 5, 100, 10, 10),
-    ("fixed", "atmega328p"): (100, 10, 25, 3, 5, 100, 10, 10),
+    ("float", "cortex-m4f"): (1, 1, 1, 1, 1, 1),
+    ("float", "cortex-m0"): (1, 1, 1, 1, 1, 1),
+    ("float", "atmega328p"): (1, 1, 1, 1, 1, 1),
+    ("fixed", "cortex-m0"): (1, 1, 1, 1, 1, 1),
+    ("fixed", "atmega328p"): (1, 1, 1, 1, 1, 1),
 }
-CODE_BYTES = {"float": (1000, 0, 0, 0, 0, 0), "fixed": (1000, 0, 0, 0, 0, 0)}
+CODE_BYTES = {"float": (1000, 0, 0, 0, 0), "fixed": (1000, 0, 0, 0, 0)}
 _CHIPS = {
     "cortex-m4f": "instructions on a Cortex-M4F",
     "cortex-m0": "instructions on a Cortex-M0",
@@ -73,11 +73,9 @@ def step_work(sizes: Mapping[str, int]) -> list[int]:
     if sizes.get("NARROW") == 0:  # units in 32-bit fixed point cost what matrices do
         products, units = products + units * (2 * sizes["Z"] + rows + 5), 0
     return [
-        sizes["INPUTS"] + (passes + 2) * sizes["OUTPUTS"],  # signals scaled and judged
-        passes * (taps + rows) + sizes["LAGS"],  # values moved
-        passes * units,  # exponentials
-        passes * units * (sizes["Z"] * (2 - sizes["ONE_WIDTH"]) + rows),  # the units' products
-        passes * products,  # the matrices' products
+        3 * (sizes["INPUTS"] + sizes["OUTPUTS"]) + passes * (taps + rows),  # values scaled or moved
+        passes * units * (sizes["Z"] * (2 - sizes["ONE_WIDTH"]) + rows + 4),  # the units' products
+        passes * products,  # the matrices'
         learning * (sizes["OUTPUTS"] + 1) * (1 + sizes["GAINS"]),  # guards
         learning * sizes["OUTPUTS"] * sizes["REGRESSORS"] * (3 + sizes["GAINS"]),  # weights
         sizes["COVARIANCE"] + 2 * sizes["SHIFTS"],
@@ -86,7 +84,7 @@ def step_work(sizes: Mapping[str, int]) -> list[int]:
 
 def code_parts(sizes: Mapping[str, int]) -> list[int]:
     """Which of the larger parts of the code are present."""
-    parts = ("MATRICES", "LEARNT", "TWINS", "GAINS")
+    parts = ("MATRICES", "LEARNT", "TWINS")
     return [1, sizes["INPUTS"] + sizes["OUTPUTS"] > 2, *(sizes[part] > 0 for part in parts)]
 
 

@@ -26,6 +26,7 @@ from .self_test import self_test_layout
 __all__ = ["PRECISIONS", "Header", "build_header", "estimate_cost", "export_header"]
 
 PRECISIONS = {"float": float_build, "fixed": fixed_build}
+MAX_NUMBERS = 250_000  # a megabyte of flash
 _CURES = {
     "float": "take any large offset out of the signals, or train with fewer units",
     "fixed": "export it in float, or train with fewer units",
@@ -131,4 +132,10 @@ def _build(model: Model, precision: str, rule: Rule) -> Build:
         raise RbfEdgeError("a header is made from a Model; read a model file with load(path)")
     if precision not in PRECISIONS:
         raise RbfEdgeError(f"precision={precision!r} is unknown; use {' or '.join(PRECISIONS)}")
+    numbers = model.centres.size + model.weights.size + model.units**2 * (rule.adapt == "rls")
+    if numbers > MAX_NUMBERS:
+        raise RbfEdgeError(
+            f"the header would hold {numbers:,} numbers and the limit is {MAX_NUMBERS:,}; "
+            "train with fewer units, or do without rls"
+        )
     return PRECISIONS[precision](model, rule)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rbfedge.runtime.layout import INDEX_TABLES
 
-from .ctext import c_array
+from .ctext import WIDTH, c_array
 from .pruning import prune, replace_calls
 
 __all__ = ["core_text", "render_code"]
@@ -21,27 +21,47 @@ ARITHMETIC = {
 }
 KERNELS = {"float": "kernels", "fixed": "fixed_kernels"}
 STEP = ("network", "track", "watch", "twins", "update", "learn", "step", "saving", "self_test")
-PUBLIC = {
+DECLARED_ABOVE = {"RBF_INPUTS", "RBF_OUTPUTS", "RBF_WARMUP"}
+PUBLIC_MACROS = {
     f"RBF_{name}"
     for name in ("WARMING_UP", "MISSING", "OUTLIER", "OUT_OF_RANGE", "DRIFT", "NO_VALUE")
 }
+PUBLIC_TYPES = {"rbf_state", "rbf_saved"}
+_DATA = "/* This model's sizes and data. */\n"
 
 TABLE_NOTES = {
     "scaling": "Each signal's offset and scale: the inputs, then the outputs",
     "ranges": "Each signal's lowest and highest value in training, with a margin",
     "limits": "Each output's physical limits",
-    "heads": "Where each signal starts in the lags",
-    "sources": "Where each tap is found in the lags or the memory",
-    "bias": "b",
-    "linear": "A, row by row",
-    "projection": "P, row by row",
-    "centres": "The centres, unit by unit",
-    "sharpness": "log2(e) / width^2",
-    "weights": "W, unit by unit",
-    "term_weights": "G, row by row",
+    "integrating": "Whether the model predicts an output's increment",
     "bounds": "The bound on each residual",
     "noise": "The mean size of each residual in training",
+    "quiet": "The least size of residual that spikes and drift are judged against",
+    "heads": "Where each signal starts in the lags",
+    "sources": "Where each tap is found in the lags or the memory",
+    "tap_inputs": "The input that each input tap belongs to",
+    "bias": "The bias b",
+    "linear": "The linear part A, row by row",
+    "projection": "The projection P, row by row",
+    "subset": "The places in v that the units read",
+    "centres": "The centres, unit by unit",
+    "sharpness": "log2(e) / width^2",
+    "round_units": "The centres and widths, unit by unit",
+    "slopes": "The slope of each (z - centre) / width, unit by unit",
+    "intercepts": "And its value where z is 0",
+    "wide_units": "The centres, widths and weights, unit by unit",
+    "weights": "The weights W, unit by unit",
+    "row_shifts": "The power of two that scales each row of W",
+    "terms": "The noise terms",
+    "term_weights": "Their weights G, row by row",
+    "start": "For each of the first samples, the gains that correct the hidden state",
+    "rates": "The rates of recovery and of learning",
+    "gain_scales": "What turns an output's answer to a gain or an offset into a number near 1",
+    "prior": "The covariance that learning starts from and forgets towards",
+    "to_integers": "2^bits for each signal",
+    "to_floats": "2^-bits for each output",
     "test_vectors": "For each sample of the self-test: the inputs, the outputs, the predictions",
+    "test_slack": "How far a prediction may be from the stored one",
 }
 
 
@@ -50,20 +70,15 @@ def render_code(
 ) -> str:
     """The part of a header below its interface macros, with `name` as the prefix."""
     tables, index_reader = _narrow_indices(tables)
-    parts = [
-        *map(core_text, ("firmware", "bits", *ARITHMETIC[precision])),
-        index_reader,
-        _data(sizes, tables),
-        *map(core_text, ("state", KERNELS[precision], *STEP)),
-    ]
-    text = "\n".join(parts)
+    above = map(core_text, ("firmware", "bits", *ARITHMETIC[precision]))
+    below = map(core_text, ("state", KERNELS[precision], *STEP))
+    text = "\n".join([*above, index_reader, _DATA, *below])
     if precision == "fixed":
         text = re.sub(r"\brbf_(step|forecast|predict)\(", r"rbf_\1_fixed(", text)
         text += "\n" + core_text("fixed_floats")
-    text = prune(_one_lane(text), sizes, PUBLIC)
-    text = re.sub(r"\bRBF_(INLINE|RARE|PUBLIC)\b", "static inline", text)
-    text = re.sub(r"\b(rbf|RBF)_", lambda m: f"{name if m[1] == 'rbf' else name.upper()}_", text)
-    return re.sub(r"\n{3,}", "\n\n", text).strip()
+    text = prune(_one_lane(text), sizes, PUBLIC_MACROS)
+    data = _data(sizes, tables, set(re.findall(r"\w+", text)) - DECLARED_ABOVE)
+    return _tidied(_renamed(text.replace(_DATA, f"{_DATA}\n{data}"), name))
 
 
 def core_text(name: str) -> str:
@@ -83,19 +98,44 @@ def _narrow_indices(tables: Mapping[str, NDArray[Any]]) -> tuple[dict[str, NDArr
     )
 
 
-def _data(sizes: Mapping[str, int], tables: Mapping[str, NDArray[Any]]) -> str:
-    lines = ["/* This model's sizes and data. */\n"]
-    lines += [
+def _data(sizes: Mapping[str, int], tables: Mapping[str, NDArray[Any]], used: set[str]) -> str:
+    lines = [
         f"#define RBF_{name} {f'0x{size:08X}u' if name.endswith('_ID') else size}"
         for name, size in sizes.items()
-        if name not in ("INPUTS", "OUTPUTS", "WARMUP")
+        if f"RBF_{name}" in used
     ]
-    lines.append("")
     for name, table in tables.items():
-        if table.size:
-            lines += [f"/* {TABLE_NOTES[name]}. */"] if name in TABLE_NOTES else []
-            lines.append(c_array(f"rbf_{name}", table))
+        if f"rbf_{name}" in used:
+            lines += ["", f"/* {TABLE_NOTES[name]}. */", c_array(f"rbf_{name}", table)]
     return "\n".join(lines) + "\n"
+
+
+def _renamed(text: str, name: str) -> str:
+    """Private names keep their rbf, or motor.h would take names such as motor_start for itself."""
+    functions = re.findall(r"^RBF_PUBLIC \w+ (\w+)", text, re.MULTILINE)
+    public = {*functions, *PUBLIC_TYPES, *PUBLIC_MACROS, *DECLARED_ABOVE}
+
+    def rename(word: re.Match[str]) -> str:
+        prefix = name if word[1] == "rbf" else name.upper()
+        return f"{prefix}_{word[2] if word[0] in public else word[0]}"
+
+    text = re.sub(r"\bRBF_(INLINE|RARE|PUBLIC)\b", "static inline", text)
+    return re.sub(r"\b(rbf|RBF)_(\w+)", rename, text)
+
+
+def _tidied(text: str) -> str:
+    """Break each function's parameters anew, since their names and their number have changed."""
+
+    def signature(found: re.Match[str]) -> str:
+        lines = [""]
+        for piece in re.split(r"(?<=,)\s+", found[0]):
+            if lines[-1] and len(lines[-1]) + len(piece) >= WIDTH:
+                lines.append("   ")
+            lines[-1] += f" {piece}" if lines[-1] else piece
+        return "\n".join(lines)
+
+    text = re.sub(r"^\w[^(\n]*\([^)]*\)(?=\n\{)", signature, text, flags=re.MULTILINE)
+    return re.sub(r"\n{3,}", "\n\n", text).strip()
 
 
 def _one_lane(text: str) -> str:

@@ -11,7 +11,7 @@ PROBE_ROWS = 400  # when a model has no probe record of its own
 
 
 def probe(model: Model) -> tuple[Floats, Floats]:
-    """The model's probe record or, without one, its own answer to steps across its inputs' range."""
+    """The model's probe record or, without one, its own answer to steps of its inputs."""
     if len(model.probe_y) > model.warmup + 1:
         return model.probe_u, model.probe_y
     rng, rows = np.random.default_rng(0), PROBE_ROWS + model.warmup

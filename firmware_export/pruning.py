@@ -6,7 +6,9 @@ a function's braces in the first column, and a blank line between definitions.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from itertools import compress
 
 __all__ = ["prune", "replace_calls", "resolve_parts"]
 
@@ -20,26 +22,24 @@ _IDLE_LOOP = re.compile(
     rf"^(?: +RBF_UNROLL\n)?(?P<indent> +)for \([^;]*; 0;.*\n{_BODY}(?:(?P=indent)\}}\n)?",
     re.MULTILINE,
 )
-_FUNCTION = re.compile(
-    r"^(?P<head>RBF_(?:INLINE|RARE|TINY|SHARED|KERNEL|PUBLIC) [^(]*?(?P<name>\w+))\((?P<parameters>[^)]*)\)"
-    r"(?P<body> \{.*\}$|\n\{\n(?:.*\n)*?\})",
-    re.MULTILINE,
-)
 _COMMENT = r"/\*(?:[^*]|\*(?!/))*\*/"
+_PRIVATE = "INLINE|RARE|TINY|SHARED|KERNEL"
+_SIGNATURE = r"[^(\n]*?(?P<name>\w+)\((?P<parameters>[^)]*)\)"
+_BLOCK = r"(?P<body> \{.*\}$|\n\{\n(?:.*\n)*?\})"
+_FUNCTION = re.compile(rf"^RBF_(?P<kind>{_PRIVATE}|PUBLIC) {_SIGNATURE}{_BLOCK}", re.MULTILINE)
 _DEFINITION = re.compile(
-    rf"^(?:{_COMMENT}\n)?(?:"
-    r"RBF_(?:INLINE|RARE|TINY|SHARED|KERNEL) [^(]*?(\w+)\([^)]*\)(?: \{.*\}$|\n\{\n(?:.*\n)*?\})"
-    r"|static const \w+ (\w+)\[[^;]*;"
-    r"|#define (\w+).*(?:(?<=\\)\n.*)*"
-    r")\n",
+    rf"^(?:{_COMMENT}\n)?(?:RBF_(?:{_PRIVATE}) {_SIGNATURE}{_BLOCK}"
+    r"|static const \w+ (?P<table>\w+)\[[^;]*;"
+    r"|#define (?P<macro>\w+).*(?:(?<=\\)\n.*)*)\n",
     re.MULTILINE,
 )
 
 
-def prune(text: str, sizes: Mapping[str, int], public: set[str]) -> str:
+def prune(text: str, sizes: Mapping[str, int], public: Collection[str]) -> str:
     """`text` without the parts that these sizes rule out, and without all that is then unused.
 
-    Functions marked RBF_PUBLIC stay, and so do the macros named in `public`.
+    Functions marked RBF_PUBLIC stay, and so do the macros named in `public`. `RBF(NAME)` becomes
+    `RBF_NAME`, and `RBF(name)` becomes `rbf_name`.
     """
     text = _fold_conditions(resolve_parts(text, sizes), sizes)
     text = re.sub(r"\bRBF\(([a-z_]+)\)", r"rbf_\1", re.sub(r"\bRBF\(([A-Z_]+)\)", r"RBF_\1", text))
@@ -106,39 +106,38 @@ def _fold_conditions(text: str, sizes: Mapping[str, int]) -> str:
 
 
 def _drop_unused_parameters(text: str) -> str:
-    """The host passes its state everywhere, for the sizes. Here most functions do without it."""
+    """The host passes its state everywhere, for the sizes. Here most functions do without it.
+
+    Callers come after what they call, so one pass is enough.
+    """
     text = re.sub(r"^ +\(void\)\w+(, \(void\)\w+)*;\n", "", text, flags=re.MULTILINE)
-    for name in [function["name"] for function in _FUNCTION.finditer(text)]:
-        function = next(found for found in _FUNCTION.finditer(text) if found["name"] == name)
+    position = 0
+    while function := _FUNCTION.search(text, position):
+        position = function.start() + 1
         words = set(re.findall(r"(?<![>.\w])\w+", re.sub(_COMMENT, "", function["body"])))
-        names = re.findall(r"(\w+)(?:,|$)", function["parameters"])
-        used = [name in words for name in names]
-        if all(used):
-            continue
-        if function["head"].startswith("RBF_PUBLIC"):
-            unused = (name for name, keep in zip(names, used, strict=True) if not keep)
-            casts = "".join(f"    (void){name};\n" for name in unused)
-            text = text.replace(function[0], function[0].replace("\n{\n", f"\n{{\n{casts}", 1))
-            continue
-
-        def call(*arguments: str, name: str = name, used: list[bool] = used) -> str:
-            kept = ", ".join(a.strip() for a, keep in zip(arguments, used, strict=True) if keep)
-            return f"{name}({kept or ('void' if arguments[0].count('rbf_state') else '')})"
-
-        text = replace_calls(text, name, call)
+        used = {name: name in words for name in re.findall(r"(\w+)(?:,|$)", function["parameters"])}
+        if function["kind"] == "PUBLIC":
+            casts = "".join(f"    (void){name};\n" for name in used if not used[name])
+            opening = function.start("body") + len("\n{\n")
+            text = text[:opening] + casts + text[opening:]
+        elif not all(used.values()):
+            call = partial(_shorter_call, function["name"], list(used.values()))
+            text = replace_calls(text, function["name"], call)
     return text
 
 
-def _drop_unused(text: str, public: set[str]) -> str:
+def _shorter_call(name: str, used: list[bool], *arguments: str) -> str:
+    kept = ", ".join(argument.strip() for argument in compress(arguments, used))
+    declares = "rbf_state" in arguments[0]
+    return f"{name}({kept or 'void' * declares})"
+
+
+def _drop_unused(text: str, public: Collection[str]) -> str:
     """Drop each function, table and macro that nothing else mentions, until none is left."""
-    while True:
-        code = re.sub(_COMMENT, "", text)
-        mentions = Counter(re.findall(r"\w+", code))
+    mentions = Counter([*re.findall(r"\w+", re.sub(_COMMENT, "", text)), *public])
 
-        def keep(definition: re.Match[str], mentions: Counter[str] = mentions) -> str:
-            name = definition[1] or definition[2] or definition[3]
-            return definition[0] if mentions[name] > 1 or name in public else ""
+    def keep(found: re.Match[str]) -> str:
+        return found[0] if mentions[found["name"] or found["table"] or found["macro"]] > 1 else ""
 
-        text, before = _DEFINITION.sub(keep, text), text
-        if text == before:
-            return text
+    shorter = _DEFINITION.sub(keep, text)
+    return text if shorter == text else _drop_unused(shorter, public)

@@ -78,6 +78,7 @@ def _quantised(model: Model, rule: Rule, narrow: bool) -> FixedBuild:
     tables |= units.tables | _signal_tables(layout, bits)
     tables |= {
         "bias": _integers(model.bias, REAL_BITS - headroom, FAR << REAL_BITS),
+        "bounds": _integers(layout.tables["bounds"], REAL_BITS, FAR << REAL_BITS),
         "linear": linear.ravel(),
         "term_weights": _matrix(model.term_weights / 2**headroom).ravel(),
         "projection": _matrix(model.projection).ravel(),

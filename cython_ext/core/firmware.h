@@ -27,7 +27,7 @@
 #define RBF_KERNEL static inline
 #endif
 
-#if defined(__clang__) || __GNUC__ >= 8
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #define RBF_UNROLL _Pragma("GCC unroll 8")
 #else
 #define RBF_UNROLL

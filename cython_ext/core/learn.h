@@ -94,10 +94,8 @@ RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
     rbf_real rate;
     for (int r = 0; r < RBF(OUTPUTS); r++)
         w->steps[r] = rbf_mul(rbf_mul(weight, rbf_need(s, r)), rbf_clamp(w->error[r], RBF_REAL(4)));
-#if RBF_HAS(GAINS)
     if (RBF(GAINS))
         rbf_update_gains(s, w);
-#endif
 #if RBF_HAS(SHIFTS)
     if (RBF(SHIFTS))
         rbf_update_units(s, w, rbf_read(RBF(rates) + RBF_UNIT_RATE), keep);

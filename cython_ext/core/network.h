@@ -9,10 +9,8 @@ RBF_INLINE void rbf_gather(const rbf_state *s, rbf_work *w, const rbf_real *lags
     RBF_UNROLL
     for (; k < RBF(SIGNAL_TAPS); k++)
         w->v[k] = lags[rbf_read_index(RBF(sources) + k)];
-#if RBF_HAS(MEMORY)
-    for (; k < RBF(TAPS); k++)
+    for (; RBF(MEMORY) && k < RBF(TAPS); k++)
         w->v[k] = memory[rbf_read_index(RBF(sources) + k)];
-#endif
 }
 
 #if RBF_HAS(GAINS)
@@ -41,19 +39,14 @@ RBF_INLINE const rbf_real *rbf_z(const rbf_state *s, const rbf_work *w)
 RBF_INLINE const rbf_real *rbf_project(const rbf_state *s, rbf_work *w)
 {
     (void)s;
-#if RBF_HAS(PROJECTED)
     if (RBF(PROJECTED)) {
         for (int k = 0; k < RBF(Z_ROOM); k += RBF_LANES)
             RBF_LANE(w->z + k) = rbf_splat(0);
         rbf_affine(w->z, RBF(projection), w->v, RBF(Z), RBF(TAPS));
     }
-#endif
-#if RBF_HAS(PICKED)
-    if (RBF(PICKED)) {
+    if (RBF(PICKED))
         for (int k = 0; k < RBF(Z); k++)
             w->z[k] = w->v[rbf_read_index(RBF(subset) + k)];
-    }
-#endif
     return rbf_z(s, w);
 }
 #endif
@@ -81,22 +74,16 @@ RBF_INLINE void rbf_network(const rbf_state *s, rbf_work *w, int moved)
     (void)s, (void)moved;
     for (int r = 0; r < RBF(ROW_ROOM); r += RBF_LANES)
         RBF_LANE(w->rows + r) = rbf_read_lane(RBF(bias) + r);
-#if RBF_HAS(LINEAR)
     if (RBF(LINEAR))
         rbf_affine(w->rows, RBF(linear), w->v, RBF(ROWS), RBF(TAPS));
-#endif
-#if RBF_HAS(TERMS)
     if (RBF(TERMS))
         rbf_add_terms(s, w);
-#endif
-#if RBF_HAS(UNITS)
     if (RBF(SHIFTS) && moved) {
         rbf_add_units(s, w, rbf_project(s, w), 1);
         return;
     }
     if (RBF(UNITS))
         rbf_add_units(s, w, rbf_project(s, w), 0);
-#endif
 }
 
 #if RBF_HAS(LEARNT)

@@ -20,10 +20,8 @@ RBF_PUBLIC void rbf_init(rbf_state *s)
         s->track.level[r] = 0;
 #endif
     }
-#if RBF_HAS(TWIN_MEMORY)
     for (int k = 0; k < RBF(TWIN_MEMORY); k++)
         s->twins[k] = 0;
-#endif
 #if RBF_HAS(LEARNT)
     rbf_forget(s);
     s->still = RBF_SETTLED;
@@ -40,22 +38,18 @@ RBF_PUBLIC int rbf_step(rbf_state *s, const rbf_value *u, const rbf_value *y, rb
     RBF_WORK(w);
     const int seen = s->track.seen;
     int status = rbf_take(s, &s->track, u, y) | (y ? 0 : RBF_MISSING);
-#if RBF_HAS(TWINS)
     if (RBF(TWINS) && seen >= RBF(WARMUP)) {
         if (seen == RBF(WARMUP))
             rbf_align_twins(s);
         rbf_run_twins(s, w, y);
     }
-#endif
     rbf_look(s, &s->track, w, y, y_hat);
     rbf_move_on(s, &s->track, w, y, y_hat);
     if (seen < RBF(WARMUP))
         return status;
     status = rbf_watch_spikes(s, w, status);
-#if RBF_HAS(LEARNT)
     if (RBF(LEARNT))
         return status | rbf_learn(s, w, seen == RBF(WARMUP));
-#endif
     return status | rbf_watch_drift(s, w->error);
 }
 

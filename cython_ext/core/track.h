@@ -17,19 +17,17 @@ RBF_TINY int rbf_head(const rbf_state *s, int i)
 RBF_INLINE rbf_value rbf_base(const rbf_state *s, const rbf_track *t, int r)
 {
     (void)s, (void)t, (void)r;
-#if RBF_HAS(INTEGRATORS)
     if (RBF(INTEGRATORS))
         return t->level[r];
-#endif
     return 0;
 }
 
 #if RBF_HAS(INTEGRATORS)
 RBF_INLINE void rbf_set_base(const rbf_state *s, rbf_track *t, int r, rbf_value y)
 {
-    if (RBF(INTEGRATORS) && rbf_read_index(RBF(integrating) + r))
-        t->level[r] = rbf_clamp(y, RBF_VALUE_FAR);
     (void)s;
+    if (rbf_read_index(RBF(integrating) + r))
+        t->level[r] = rbf_clamp(y, RBF_VALUE_FAR);
 }
 #endif
 
@@ -53,7 +51,6 @@ RBF_INLINE rbf_value rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_
     const rbf_value base = rbf_base(s, t, r);
     const rbf_value *scaling = RBF(scaling) + RBF_SCALING * (RBF(INPUTS) + r);
     const rbf_value y = rbf_scale_out(w->rows[r], base, scaling);
-#if RBF_HAS(LIMITED)
     if (RBF(LIMITED)) {
         const rbf_value low = rbf_read_value(RBF(limits) + 2 * r);
         const rbf_value high = rbf_read_value(RBF(limits) + 2 * r + 1);
@@ -62,7 +59,6 @@ RBF_INLINE rbf_value rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_
             return y < low ? low : high;
         }
     }
-#endif
     return y;
 }
 
@@ -71,19 +67,16 @@ RBF_RARE void rbf_prime(const rbf_state *s, rbf_track *t, const rbf_value *y)
 {
     for (int r = 0; r < RBF(OUTPUTS); r++) {
         const int known = y && !rbf_missing(y + r);
-#if RBF_HAS(INTEGRATORS)
-        rbf_set_base(s, t, r, known ? y[r] : 0);
-#endif
+        if (RBF(INTEGRATORS))
+            rbf_set_base(s, t, r, known ? y[r] : 0);
         t->lags[rbf_head(s, RBF(INPUTS) + r)] =
             known ? rbf_scaled(s, RBF(INPUTS) + r, y[r], rbf_base(s, t, r)) : 0;
     }
     for (int i = 0; i < RBF(INPUTS) + RBF(OUTPUTS); i++)
         for (int k = rbf_head(s, i) + 1; k < rbf_head(s, i + 1); k++)
             t->lags[k] = t->lags[rbf_head(s, i)];
-#if RBF_HAS(MEMORY)
     for (int k = 0; k < RBF(MEMORY); k++)
         t->memory[k] = 0;
-#endif
 }
 
 /* Takes u(t) into the lags; without it the input is held. Returns the status so far. */
@@ -119,15 +112,11 @@ RBF_INLINE void rbf_look(const rbf_state *s, const rbf_track *t, rbf_work *w, co
                          rbf_value *y_hat)
 {
     rbf_gather(s, w, t->lags, RBF_MEMORY_OF(t));
-#if RBF_HAS(GAINS)
     if (RBF(GAINS))
         rbf_apply_gains(s, w, s->learnt + RBF(FIRST_GAIN));
-#endif
-#if RBF_HAS(LEARNT)
     if (RBF(LEARNT))
         rbf_adapted_network(s, w);
     else
-#endif
         rbf_network(s, w, 0);
 
     for (int r = 0; r < RBF(OUTPUTS); r++) {
@@ -156,7 +145,7 @@ RBF_INLINE void rbf_remember(const rbf_state *s, rbf_real *memory, const rbf_rea
 {
     const int past = RBF(MEMORY) - RBF(STATES);
     (void)s;
-    if (past > 0) {
+    if (RBF(RESIDUAL_LAGS)) {
         rbf_shift(memory, past);
         for (int r = 0; r < RBF(OUTPUTS); r++)
             memory[r * RBF(RESIDUAL_LAGS)] =
@@ -190,27 +179,21 @@ RBF_INLINE void rbf_move_on(const rbf_state *s, rbf_track *t, rbf_work *w, const
 {
     int counts = t->seen <= RBF(WARMUP);
     (void)y, (void)y_hat;
-#if RBF_HAS(START)
-    if (y && t->seen < RBF(START))
+    if (RBF(START) && y && t->seen < RBF(START))
         rbf_correct_state(s, t, w);
-#endif
-#if RBF_HAS(MEMORY)
     if (RBF(MEMORY))
         rbf_remember(s, t->memory, w->rows, w->error, t->seen >= RBF(WARMUP));
-#endif
     rbf_shift(t->lags, RBF(LAGS));
     for (int i = 0; i < RBF(INPUTS); i++) /* the input stays until a new one comes */
         t->lags[rbf_head(s, i)] = t->lags[rbf_head(s, i) + 1];
     for (int r = 0; r < RBF(OUTPUTS); r++)
         t->lags[rbf_head(s, RBF(INPUTS) + r)] = w->measured[r];
-#if RBF_HAS(INTEGRATORS)
     for (int r = 0; RBF(INTEGRATORS) && r < RBF(OUTPUTS); r++) {
         const int known = y && !rbf_missing(y + r);
         rbf_set_base(s, t, r, known ? y[r] : y_hat[r]);
         if (y && !known && t->seen == 0) /* a level cannot be guessed: wait for one */
             counts = 0;
     }
-#endif
     t->seen += counts;
 }
 

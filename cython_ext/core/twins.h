@@ -22,15 +22,14 @@ RBF_INLINE void rbf_run_twins(rbf_state *s, rbf_work *w, const rbf_value *y)
     for (int twin = 0; twin < RBF(TWINS); twin++) {
         rbf_real *error = w->trained + twin * RBF(OUTPUTS);
         rbf_gather(s, w, s->track.lags, rbf_twin_memory(s, twin));
-#if RBF_HAS(GAINS)
-        if (twin > 0) {
+        if (RBF(GAINS) && twin > 0) {
             for (int i = 0; i < RBF(GAINS); i++)
                 w->gains[i] = s->learnt[RBF(FIRST_GAIN) + i] + (i == twin - 1 ? RBF_NUDGE : 0);
             rbf_apply_gains(s, w, w->gains);
             rbf_adapted_network(s, w);
-        } else
-#endif
+        } else {
             rbf_network(s, w, 0);
+        }
         for (int r = 0; r < RBF(OUTPUTS); r++) {
             rbf_prediction(s, &s->track, w, r);
             error[r] = rbf_measured(s, &s->track, w, y, r) - w->rows[r];

@@ -70,7 +70,7 @@ RBF_INLINE rbf_real rbf_update_covariance(rbf_state *s, rbf_work *w, rbf_real we
         RBF_LANE(right + j) = RBF_LANE(direction + j);
     }
     *owed += weight / 1024;
-    if (*owed > RBF_REAL(1. / 64)) {
+    if (*owed > RBF_REAL(0.0157)) { /* no round number, which sums of weights would tie with */
         for (int at = 0; at < size * width; at += RBF_LANES)
             RBF_LANE(s->covariance + at) +=
                 *owed * (rbf_read_lane(RBF(prior) + at) - RBF_LANE(s->covariance + at));

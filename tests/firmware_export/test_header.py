@@ -43,7 +43,9 @@ def test_float_matches_the_predictor_under_fast_math(tmp_path):
     made = list(cases("float", 10))
     library = Library(tmp_path, [header for header, _, _ in made], "-O1", "-ffast-math")
     for header, u, y in made:
-        near, first = 1e-4 * y.std(axis=0), header.model.warmup
+        # The covariance of rls is ill-conditioned, and magnifies rounding.
+        near = (1e-3 if header.adapt == "rls" else 1e-4) * y.std(axis=0)
+        first = header.model.warmup
         faulty = with_faults(u, y)
         expected = Predictor(header.model, header.adapt, header.rule.move).trace(*faulty)
         predicted, status = library.run(header, *faulty)
@@ -117,6 +119,7 @@ PROGRAM = """
 #include "motor.h"
 void restart(motor_state *s);
 int foreign(motor_saved *saved);
+int motor_start, motor_update, motor_read, MOTOR_STATES; /* the header leaves such names free */
 
 static float feed(motor_state *s, int rows)
 {
@@ -170,7 +173,7 @@ def test_instances_saving_and_the_self_test_across_two_files(tmp_path, precision
     (tmp_path / "other.c").write_text(OTHER_FILE)
     assert exit_code() == 0
 
-    damaged = re.sub(r"(motor_bias\[\d\] MOTOR_FLASH = \{)", r"\1-", header.text)
+    damaged = re.sub(r"(motor_rbf_bias\[\d\] MOTOR_RBF_FLASH = \{)", r"\1-", header.text)
     (tmp_path / "motor.h").write_text(damaged.replace("{--", "{"))
     assert exit_code() == 3
 
