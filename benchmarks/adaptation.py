@@ -5,9 +5,18 @@ with learning are taken from a `Stream`, with the record sent through a pseudo-t
 The rest lasts 100,000 samples, or with `--full` ten million.
 """
 
+import io
+import os
+import sys
+import threading
+import tty
+
 import numpy as np
 
+from benchmarks.accuracy import default_model, entries, geometric_mean, read
+from benchmarks.common import show
 from rbfedge.runtime import Predictor
+from rbfedge.runtime.stream import Stream
 
 RULES = ("sgd", "rls")
 

@@ -289,6 +289,10 @@ cdef class Stepper(Bound):
         return total
 
 
+# One widening undoes nineteen narrowings.
+cdef double WIDEN = 1.05**0.95, NARROW = 1.05**-0.05
+
+
 def track_margins(ahead, y, pending, Py_ssize_t seen, margin):
     """The half-width of a 95% interval for each forecast in `ahead`.
 
@@ -306,9 +310,9 @@ def track_margins(ahead, y, pending, Py_ssize_t seen, margin):
         for r in range(n_y):
             miss = fabs(doubles(y)[t * n_y + r] - due[r])
             if miss > width[r]:
-                width[r] = max(width[r] * 1.05**0.95, 0.01 * min(miss, 1e4 * width[r]))
+                width[r] = max(width[r] * WIDEN, 0.01 * min(miss, 1e4 * width[r]))
             elif miss <= width[r] and width[r] > 1e-100:
-                width[r] *= 1.05**-0.05
+                width[r] *= NARROW
             due[r] = doubles(ahead)[t * n_y + r]
             doubles(margins)[t * n_y + r] = NAN if isnan(due[r]) else width[r]
     return margins
