@@ -14,13 +14,13 @@ __all__ = ["CODE_BYTES", "STEP_COSTS", "Cost", "code_parts", "estimate", "step_w
 
 # These weigh `step_work` and `code_parts`. `python -m benchmarks.cost` checks and refits them.
 STEP_COSTS = {
-    ("float", "cortex-m4f"): (1, 1, 1, 1, 1, 1),
-    ("float", "cortex-m0"): (1, 1, 1, 1, 1, 1),
-    ("float", "atmega328p"): (1, 1, 1, 1, 1, 1),
-    ("fixed", "cortex-m0"): (1, 1, 1, 1, 1, 1),
-    ("fixed", "atmega328p"): (1, 1, 1, 1, 1, 1),
+    ("float", "cortex-m4f"): (24, 4, 6, 62, 5, 9),
+    ("float", "cortex-m0"): (295, 215, 172, 2184, 155, 350),
+    ("float", "atmega328p"): (495, 325, 267, 3501, 258, 556),
+    ("fixed", "cortex-m0"): (68, 8, 44, 399, 17, 0),
+    ("fixed", "atmega328p"): (314, 65, 325, 1486, 176, 0),
 }
-CODE_BYTES = {"float": (1000, 0, 0, 0, 0), "fixed": (1000, 0, 0, 0, 0)}
+CODE_BYTES = {"float": (1470, 242, 429, 1108, 1442), "fixed": (1437, 578, 987, 1104, 1229)}
 _CHIPS = {
     "cortex-m4f": "instructions on a Cortex-M4F",
     "cortex-m0": "instructions on a Cortex-M0",
