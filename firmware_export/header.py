@@ -132,6 +132,8 @@ def _build(model: Model, precision: str, rule: Rule) -> Build:
         raise RbfEdgeError("a header is made from a Model; read a model file with load(path)")
     if precision not in PRECISIONS:
         raise RbfEdgeError(f"precision={precision!r} is unknown; use {' or '.join(PRECISIONS)}")
+    if not len(model.taps):
+        raise RbfEdgeError("the model reads no signal, so a board has nothing to do; give it lags")
     numbers = model.centres.size + model.weights.size + model.units**2 * (rule.adapt == "rls")
     if numbers > MAX_NUMBERS:
         raise RbfEdgeError(

@@ -23,6 +23,8 @@ RBF_PUBLIC void rbf_init(rbf_state *s)
     for (int k = 0; k < RBF(TWIN_MEMORY); k++)
         s->twins[k] = 0;
 #if RBF_HAS(LEARNT)
+    for (int k = 0; k < RBF(PLACES); k++)
+        s->places[k] = 0;
     rbf_forget(s);
     s->still = RBF_SETTLED;
     s->rollbacks = 0;
