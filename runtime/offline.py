@@ -1,6 +1,5 @@
 """Running a frozen model over whole records."""
 
-import operator
 import sys
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -12,6 +11,7 @@ from .core import LANES, Stepper
 from .errors import RbfEdgeError
 from .layout import lay_out
 from .learning import Rule
+from .options import check_count
 
 if TYPE_CHECKING:
     from .model import Model
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 __all__ = [
     "MAX_HORIZON",
     "by_name",
-    "checked_count",
     "checked_inputs",
     "checked_signals",
     "predict",
@@ -35,7 +34,7 @@ _idle: "WeakKeyDictionary[Model, Stepper]" = WeakKeyDictionary()
 
 def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
     """See `Model.predict`."""
-    horizon = checked_count("horizon", horizon, 1, MAX_HORIZON)
+    horizon = check_count("horizon", horizon, 1, MAX_HORIZON)
     inputs, outputs = checked_signals(model, u, y)
     predicted = np.full_like(outputs, np.nan)
     core = _borrow(model)
@@ -51,7 +50,7 @@ def simulate(model: "Model", u: Any, y: Any) -> Any:
     y = [y] if np.isscalar(y) else y
     first = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
     if isinstance(u, int) and not model.inputs:
-        u = np.zeros((checked_count("the number of rows", u, 0, 1 << 30), 0))
+        u = np.zeros((check_count("the number of rows", u, 0, 1 << 30), 0))
     if u is None:
         raise RbfEdgeError("simulate needs u; for a model without inputs give the number of rows")
     inputs, given = checked_inputs(model, u), len(first)
@@ -77,13 +76,6 @@ def _borrow(model: "Model") -> Stepper:
         return Stepper(layout.sizes, layout.tables)
     core._reset()
     return core
-
-
-def checked_count(name: str, value: Any, least: int, most: int) -> int:
-    """`value` as an int, or an error that gives its range."""
-    if not (hasattr(value, "__index__") and least <= value <= most):
-        raise RbfEdgeError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-    return operator.index(value)
 
 
 def checked_inputs(model: "Model", u: Any) -> Floats:

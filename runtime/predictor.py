@@ -16,11 +16,11 @@ from .model import Model
 from .offline import (
     MAX_HORIZON,
     by_name,
-    checked_count,
     checked_inputs,
     checked_signals,
     shaped_like,
 )
+from .options import check_count
 
 __all__ = ["Predictor", "Status", "Trace"]
 
@@ -111,7 +111,7 @@ class Predictor(Stepper):
         `ahead[t]` is the forecast of `y[t + horizon]` made after row t with the input held, and
         `margin[t]` is the half-width of its 95% interval.
         """
-        horizon = checked_count("horizon", horizon, 0, MAX_HORIZON)
+        horizon = check_count("horizon", horizon, 0, MAX_HORIZON)
         return self._trace(*checked_signals(self.model, u, y), horizon)
 
     def _trace(self, inputs: Floats, outputs: Floats, horizon: int) -> Trace:
@@ -160,7 +160,7 @@ class Predictor(Stepper):
         return as_columns(sample.reshape(1, -1), what, count)[0]
 
     def _checked_plan(self, n: Any, future_u: Any) -> tuple[int, Floats | None]:
-        n = checked_count("n", n, 0, MAX_FORECAST)
+        n = check_count("n", n, 0, MAX_FORECAST)
         if future_u is None:
             return n, None
         if np.isscalar(future_u):

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from rbfedge.runtime.arrays import Floats, as_columns
+from rbfedge.runtime.options import check_choice
 
 from .fitting import DEFAULT_METHOD, fit
 from .frames import read_index
 from .intake import as_records
 from .lags import Lags
-from .options import check_choice
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

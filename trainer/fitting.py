@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal, __version__
+from rbfedge.runtime.options import check_choice, check_count, check_number
 
 from .calibration import calibrate
 from .intake import as_records, common_sample_time, describe_signals
 from .lags import Lags, lags_per_signal
 from .noise import MAX_DEGREE, MAX_TERMS, NoiseModel, add_noise_model
-from .options import Progress, check_choice, check_count, check_number
+from .progress import Progress
 from .record import Run
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "fit", "method_options"]

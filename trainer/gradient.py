@@ -13,12 +13,13 @@ from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.descent import Descent
 from rbfedge.runtime.model import MAX_UNITS
+from rbfedge.runtime.options import check_choice, check_count, check_number
 
 from .centres import k_means, sample, spread
 from .differences import NumericalDescent
 from .lags import DEFAULT_LAGS, Lags, TapTable, blank_model, blocks
 from .least_squares import regressors
-from .options import Progress, check_choice, check_count, check_number
+from .progress import Progress
 from .record import Run
 
 __all__ = ["GRADIENTS", "VARIANTS", "fit_gradient"]

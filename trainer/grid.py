@@ -9,10 +9,10 @@ import numpy as np
 from rbfedge.cython_ext.dispatch import kernel
 from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.runtime.arrays import Floats, as_columns
+from rbfedge.runtime.options import check_count
 
 from .centres import k_means
 from .lags import tap_signals
-from .options import check_count
 from .selection import Dictionary
 
 __all__ = ["Grid", "candidate_centres", "scale_counts"]

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal, Taps
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.model import MAX_TAPS
+from rbfedge.runtime.options import check_count
 from rbfedge.runtime.signals import MAX_LAG
 
-from .options import check_count
 from .record import Run
 
 __all__ = [

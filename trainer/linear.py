@@ -8,7 +8,7 @@ from rbfedge.runtime import Model, Output, Signal
 
 from .lags import DEFAULT_LAGS, Lags, Rows, TapTable, blank_model
 from .least_squares import NormalEquations, with_coefficients
-from .options import Progress
+from .progress import Progress
 from .record import Run
 
 __all__ = ["arx", "fit_linear"]

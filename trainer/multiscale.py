@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.model import MAX_UNITS
+from rbfedge.runtime.options import check_choice, check_count, check_number
 
 from .centres import sample
 from .grid import Grid, candidate_centres, scale_counts
 from .lags import DEFAULT_LAGS, Lags, Rows, TapTable, blank_model, tap_signals
 from .least_squares import LEAST_RIDGE, NormalEquations, targets
 from .linear import arx
-from .options import Progress, check_choice, check_count, check_number
+from .progress import Progress
 from .record import Run
 from .selection import forward_selection
 from .stopping import gcv_size, held_back_size

@@ -9,11 +9,11 @@ import numpy as np
 
 from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.runtime.arrays import Floats, finite_runs
+from rbfedge.runtime.options import check_count
 
 from .correlation import CorrelationTest, correlation_tests, residual_verdict
 from .intake import records_for
 from .lags import join_runs
-from .options import check_count
 
 __all__ = ["Evaluation", "OutputEvaluation", "Scores", "evaluate"]
 

@@ -14,7 +14,8 @@ from rbfedge.cython_ext.rows import any_marked, split_columns
 from ..arrays import Floats
 from ..errors import RbfEdgeError
 from ..model import Model
-from ..offline import MAX_HORIZON, checked_count
+from ..offline import MAX_HORIZON
+from ..options import check_count
 from ..predictor import Predictor, Trace
 from .blocks import Blocks
 from .checkpoints import Checkpoints
@@ -95,9 +96,9 @@ class Stream:
     ) -> None:
         self.predictor = predictor if isinstance(predictor, Predictor) else Predictor(predictor)
         self.model = model = self.predictor.model
-        self.horizon = checked_count("horizon", horizon, 1, MAX_HORIZON)
+        self.horizon = check_count("horizon", horizon, 1, MAX_HORIZON)
         self.rows = self.unsent = 0  # samples given out, and forecasts that found no room
-        self._limit = None if samples is None else checked_count("samples", samples, 1, 1 << 62)
+        self._limit = None if samples is None else check_count("samples", samples, 1, 1 << 62)
         self._blocks = Blocks(model.decimation) if model.decimation > 1 else None
         self._reply_labels = [f"{name}_next" for name in model.output_names] if write_back else []
         self.source = source if isinstance(source, Source) else open_source(source, notify=notify)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from rbfedge.runtime import Model, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.atomic import write_atomically
-from rbfedge.trainer.options import check_choice
+from rbfedge.runtime.options import check_choice
 from rbfedge.trainer.validation import Evaluation
 
 from . import baselines, costs, model_figures, page, record_figures

@@ -6,8 +6,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
+from rbfedge.runtime.options import check_choice, check_count
 
-from ..options import Progress, check_choice, check_count
+from ..progress import Progress
 from ..record import Run
 from .facts import gather_facts
 from .finishing import agree, finish

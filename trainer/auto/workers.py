@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-from ..options import Progress
+from ..progress import Progress
 
 __all__ = ["Job", "Workers"]
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rbfedge.runtime import Model, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats
-from rbfedge.trainer.options import check_choice, check_count
+from rbfedge.runtime.options import check_choice, check_count
 
 from .dynamics import Dynamics, each, vector
 from .solver import find_rests, parts

@@ -1,20 +1,19 @@
-"""Checks of the options that trainers share."""
+"""Checks of the options that users give."""
 
 import numbers
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
-from rbfedge.runtime.errors import RbfEdgeError
+import numpy as np
 
-__all__ = ["Progress", "check_choice", "check_count", "check_number"]
+from .errors import RbfEdgeError
 
-Progress = Callable[[int, int, str], None]
-"""Called with the steps done, the steps in all, and what is being done."""
+__all__ = ["check_choice", "check_count", "check_number"]
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> int:
     """`value` as an int from `least` to `most`."""
-    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    whole = isinstance(value, (int, np.integer)) and not isinstance(value, bool)
     if not (whole and least <= value <= most):
         raise RbfEdgeError(
             f"{name} must be a whole number from {least} to {most:,}, not {_brief(value)}"
