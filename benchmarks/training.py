@@ -1,6 +1,7 @@
 """Training speed beside NumPy, Numba, fastcan and SysIdentPy: `python -m benchmarks.training`.
 
 Name parts to run only those: selection, shapes, noise, gradient, growth. All run on one thread.
+The noise part needs `pip install --no-deps sysidentpy`; without the flag pip downgrades NumPy.
 """
 
 import sys

@@ -2,8 +2,6 @@
 
 import numba
 import numpy as np
-from sysidentpy.basis_function import Polynomial
-from sysidentpy.parameter_estimation import LeastSquares
 
 
 def dense_dictionary(grid, v):
@@ -44,6 +42,9 @@ def numpy_units(model, v):
 
 def sysidentpy_noise_model(model, v, y, lags, rounds):
     """SysIdentPy's extended least squares."""
+    from sysidentpy.basis_function import Polynomial
+    from sysidentpy.parameter_estimation import LeastSquares
+
     phi, solver = numpy_units(model, v), LeastSquares()
     theta = solver.optimize(phi, y)
     return solver.unbiased_estimator(phi, y, theta, lags, lags, solver, Polynomial(1), rounds)
