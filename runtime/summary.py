@@ -1,9 +1,11 @@
-"""A model described in a few lines, for notebooks and reports."""
+"""A model described in a few lines, for the terminal, notebooks and reports."""
 
 import html
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from .signals import Output, Signal
 from .text import printable
@@ -11,12 +13,17 @@ from .text import printable
 if TYPE_CHECKING:
     from .model import Model
 
-__all__ = ["describe", "html_table"]
+__all__ = ["describe", "html_table", "text_lines"]
 
 
 def describe(model: "Model") -> list[tuple[str, str]]:
     """Rows of a label and its plain text."""
     return [(label, printable(text)) for label, text in _rows(model) if text]
+
+
+def text_lines(model: "Model") -> list[str]:
+    """`describe` as lines of text."""
+    return [f"{label}: {text}" for label, text in describe(model)]
 
 
 def html_table(model: "Model") -> str:
@@ -32,11 +39,9 @@ def html_table(model: "Model") -> str:
 def _rows(model: "Model") -> Iterator[tuple[str, str]]:
     for signal, lags in zip(model.inputs, model.taps.inputs, strict=True):
         yield "Input", _signal(signal, lags)
-    for output, lags in zip(model.outputs, model.taps.outputs, strict=True):
-        yield "Output", _signal(output, lags)
-    yield "Gaussian units", str(model.units)
-    yield "Hidden states", str(model.states or "")
-    yield "Noise terms", str(len(model.terms) or "")
+    for k, output in enumerate(model.outputs):
+        yield "Output", _signal(output, model.taps.outputs[k], model.taps.residuals[k])
+    yield "Parts", _parts(model)
     yield "Free run", _stability(model)
     yield "Sample time", f"{model.sample_time:.4g} s" if model.sample_time else ""
     yield "Decimation", f"{model.decimation} rows a sample" if model.decimation > 1 else ""
@@ -45,8 +50,16 @@ def _rows(model: "Model") -> Iterator[tuple[str, str]]:
     yield "Note", model.note
 
 
-def _signal(signal: Signal, lags: Sequence[int]) -> str:
+def _parts(model: "Model") -> str:
+    counts = {"unit": model.units, "hidden state": model.states, "noise term": len(model.terms)}
+    parts = [f"{n} {what}{'s' * (n > 1)}" for what, n in counts.items() if n]
+    return ", ".join(parts + ["a linear part"] * bool(model.linear.size)) or "a constant"
+
+
+def _signal(signal: Signal, lags: Sequence[int], residual_lags: Sequence[int] = ()) -> str:
     parts = [_lags(lags)]
+    if residual_lags:
+        parts.append(f"residual {_lags(residual_lags)}")
     if math.isfinite(signal.high - signal.low):
         parts.append(f"trained from {signal.low:.4g} to {signal.high:.4g} {signal.unit}".strip())
     if isinstance(signal, Output) and signal.integrating:
@@ -59,9 +72,9 @@ def _signal(signal: Signal, lags: Sequence[int]) -> str:
 def _lags(lags: Sequence[int]) -> str:
     if len(lags) < 2:
         return f"lag {lags[0]}" if lags else "no lags"
-    if len(lags) > 2 and max(lags) - min(lags) == len(lags) - 1:
-        return f"lags {min(lags)} to {max(lags)}"
-    return f"lags {', '.join(map(str, lags))}"
+    groups = np.split(np.array(lags), np.flatnonzero(np.diff(lags) != 1) + 1)
+    spans = (f"{g[0]} to {g[-1]}" if len(g) > 2 else ", ".join(map(str, g)) for g in groups)
+    return f"lags {', '.join(spans)}"
 
 
 def _stability(model: "Model") -> str:

@@ -38,7 +38,7 @@ def test_json_and_options(export, tmp_path):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("motor.msgpack -o motor.msgpack", "the model itself"),
+        ("motor.msgpack -o motor.msgpack", "an input of this command"),
         ("motor.msgpack -o absent/old.h", "cannot write"),
         ("absent.msgpack -o old.h", "absent.msgpack"),
         ("motor.msgpack -o old.h --precision fixed --adapt rls", "or float"),

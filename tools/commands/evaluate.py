@@ -7,7 +7,7 @@ whether anything predictable is left in the one-step residual.
 import argparse
 
 from rbfedge.runtime import load
-from rbfedge.tools.display import as_flags, print_json, print_lines, print_table
+from rbfedge.tools.display import print_json, print_lines, print_table
 from rbfedge.trainer.validation import DEFAULT_HORIZON, Evaluation, evaluate
 
 from .data_options import add_data_options, read_records
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
     print_scores(result)
     if args.tests:
         _print_tests(result)
-    print_lines("", *(f"{output.name}: {as_flags(output.verdict)}" for output in result.outputs))
+    print_lines("", *(f"{output.name}: {output.verdict}" for output in result.outputs))
     if result.outside >= 0.005:
         print_lines(f"{result.outside:.0%} of the samples lie outside the training range.")
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from rbfedge.firmware_export.header import PRECISIONS, Header, build_header, export_header
 from rbfedge.firmware_export.projects import PROJECTS, write_project
-from rbfedge.runtime import RbfEdgeError, load
+from rbfedge.runtime import load
 from rbfedge.runtime.learning import ADAPT, MOVE
 
 from ..display import print_json, print_lines
+from .paths import check_output
 
 EXAMPLES = """\
 rbfedge export motor.msgpack -o motor.h
@@ -57,13 +58,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Export, and report the error and the cost."""
     model = load(args.model)
-    if os.path.exists(args.output) and os.path.samefile(args.model, args.output):
-        raise RbfEdgeError(f"{args.output} is the model itself; give -o a name that ends in .h")
     if args.project:
         name = Path(os.path.abspath(args.output)).stem if args.name is None else args.name
         header = build_header(model, name, **header_options(args))
         files = write_project(header, args.output, args.project)
     else:
+        check_output(args.output, [args.model])
         header = export_header(model, args.output, name=args.name, **header_options(args))
         files = [Path(args.output)]
     (_print_json if args.json else _print_text)(header, [str(path) for path in files])

@@ -3,13 +3,14 @@
 import argparse
 import contextlib
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rbfedge.firmware_export import estimate_cost
 from rbfedge.runtime import Model, RbfEdgeError, load
+from rbfedge.runtime.summary import text_lines
 from rbfedge.tools.display import print_json, print_lines, print_table
 from rbfedge.tools.parameters import linear_table, noise_table, unit_table
 from rbfedge.trainer.multiscale import weight_sum
@@ -39,54 +40,26 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         facts = ("sample_time", "decimation", "warmup", "states", "provenance", "note")
         print_json(
-            {"structure": structure(model), "lags": dataclasses.asdict(model.taps)}
+            {"structure": text_lines(model), "lags": dataclasses.asdict(model.taps)}
             | {name: getattr(model, name) for name in facts}
             | {"poles": [[pole.real, pole.imag] for pole in model.poles()]}
             | tables
         )
         return
-    print_lines(*structure(model), *_facts(model))
+    print_lines(*text_lines(model), *_details(model))
     for rows in filter(None, tables.values()):
         print_table(list(rows[0]), [list(row.values()) for row in rows], digits=6)
 
 
-def structure(model: Model) -> list[str]:
-    """The model's parts and what it reads, in a few lines."""
-    counts = {"unit": model.units, "hidden state": model.states, "noise term": len(model.terms)}
-    parts = [f"{n} {what}{'s' * (n > 1)}" for what, n in counts.items() if n]
-    parts += ["a linear part"] * bool(model.linear.size)
-    names = (*model.output_names, *model.input_names, *(f"e[{y}]" for y in model.output_names))
-    lags = (*model.taps.outputs, *model.taps.inputs, *model.taps.residuals)
-    reads = [f"{name} {_ranges(own)}" for name, own in zip(names, lags, strict=True) if own]
-    method = model.provenance.get("method")
-    return [
-        f"Model of {', '.join(model.output_names)}"
-        + (f" from {', '.join(model.input_names)}" if model.inputs else "")
-        + (f", by method {method}" if method else ""),
-        f"  parts: {', '.join(parts) or 'a constant'}",
-        f"  lags: {'; '.join(reads) or 'none'}",
-    ]
-
-
-def _ranges(lags: Sequence[int]) -> str:
-    groups = np.split(np.array(lags), np.flatnonzero(np.diff(lags) != 1) + 1)
-    return ",".join(f"{g[0]}-{g[-1]}" if len(g) > 1 else f"{g[0]}" for g in groups)
-
-
-def _facts(model: Model) -> list[str]:
-    facts: dict[str, Any] = {"warm-up": f"{model.warmup} samples"}
-    if model.sample_time:
-        facts["sample time"] = f"{model.sample_time:g} s"
-    if model.decimation > 1:
-        facts["decimation"] = f"{model.decimation} rows to a sample"
-    radius = np.abs(model.poles()).max(initial=0)
-    if radius:
-        facts["largest pole"] = f"{radius:.6g}" + " (a free run may diverge)" * bool(radius >= 1)
+def _details(model: Model) -> list[str]:
+    """What the summary leaves out."""
+    facts = {"warm-up": f"{model.warmup} samples"}
+    if radius := np.abs(model.poles()).max(initial=0):
+        facts["largest pole"] = f"{radius:.6g}"
     if model.units:
         facts["sum of weights"] = f"{weight_sum(model):.3g} times the output's scale"
-    facts |= {name: _brief(value) for name, value in model.provenance.items() if name != "method"}
-    facts["note"] = model.note
-    return [f"  {name}: {text}" for name, text in facts.items() if text]
+    facts |= {k: _brief(v) for k, v in model.provenance.items() if k not in ("method", "rows")}
+    return [f"{name.capitalize()}: {text}" for name, text in facts.items() if text]
 
 
 def _brief(value: Any) -> str:

@@ -5,6 +5,7 @@ import argparse
 import numpy as np
 
 from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.runtime.summary import text_lines
 from rbfedge.tools.display import as_flags, print_json, print_lines, progress_bar
 from rbfedge.trainer import Evaluation, evaluate, fit
 from rbfedge.trainer.auto import verdict
@@ -12,8 +13,7 @@ from rbfedge.trainer.auto import verdict
 from .data_options import add_data_options, read_records
 from .evaluate import print_scores
 from .fit_options import add_fit_options, fit_options
-from .inspect import structure
-from .paths import check_output
+from .paths import check_model_output
 from .report_option import add_report_option, check_report, write_report
 
 EXAMPLES = """\
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Train, save, and say how the model does."""
-    check_output(args.output, [*args.data, args.centres])
+    check_model_output(args.output, [*args.data, args.centres])
     check_report(args, args.output, args.centres)
     try:
         options = fit_options(args)
@@ -52,14 +52,14 @@ def run(args: argparse.Namespace) -> None:
     result = evaluate(model, records)
     write_report(args, model, result)
     if args.json:
-        found = {"structure": structure(model), "verdict": _remarks(model, result)}
+        found = {"structure": text_lines(model), "verdict": _remarks(model, result)}
         print_json({"model": args.output, **found, "training": result.as_dict()})
     else:
         _print_summary(model, result, args.output)
 
 
 def _print_summary(model: Model, result: Evaluation, path: str) -> None:
-    print_lines(*structure(model), "", "On the training data:")
+    print_lines(*text_lines(model), "", "On the training data:")
     print_scores(result)
     if remarks := _remarks(model, result):
         print_lines("", *remarks)
@@ -75,10 +75,10 @@ def _remarks(model: Model, result: Evaluation) -> list[str]:
         if descent["divergences"]:
             lines.append(f"The rate diverged, and was cut {4 ** descent['divergences']}-fold.")
     if np.abs(model.poles()).max(initial=0) >= 1:
-        lines.append("The model is unstable, so a free run may diverge; try method auto.")
+        lines.append("The model is unstable, so a free run may diverge; try --method auto.")
     elif model.provenance["method"] != "auto" and model.inputs:
         lines += [
-            f"The free run of {output.name} is poor; try --refine, or method auto."
+            f"The free run of {output.name} is poor; try --refine, or --method auto."
             for output in result.outputs
             if output.free_run.fit < 0.5 < output.one_step.fit
             and not model.provenance["options"].get("refine")
