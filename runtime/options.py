@@ -8,7 +8,7 @@ import numpy as np
 
 from .errors import RbfEdgeError
 
-__all__ = ["check_choice", "check_count", "check_number"]
+__all__ = ["check_choice", "check_count", "check_number", "check_switch"]
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> int:
@@ -34,6 +34,12 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     """Refuse a `value` that is not among `choices`."""
     if not (isinstance(value, str) and value in choices):
         raise RbfEdgeError(f"{name} must be one of {', '.join(choices)}, not {_brief(value)}")
+
+
+def check_switch(name: str, value: Any) -> None:
+    """Refuse a `value` such as "no", which would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise RbfEdgeError(f"{name} must be True or False, not {_brief(value)}")
 
 
 def _brief(value: Any) -> str:

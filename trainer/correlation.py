@@ -14,11 +14,12 @@ LAGS = 20
 LEAST_ROWS = 30
 FALSE_ALARMS = 0.05  # the chance that a right model fails any test of one output
 
-# The name of each test, and what its failure shows.
+# The name of each test, and what its failure shows. The advice names no option, as those differ
+# between methods, and between Python and the command line.
 MEANINGS = {
-    "e,e": "its own past (try noise_lags, or more output lags)",
+    "e,e": "its own past (try more output lags, or a noise model)",
     "u,e": "{input} (try more input lags)",
-    "e,eu": "its past times {input} (try noise_degree 2)",
+    "e,eu": "its past times {input} (try a noise model of degree 2)",
     "u^2,e": "the square of {input} (try more units)",
     "u^2,e^2": "the size of {input} (try more units; or the noise varies with it)",
 }
@@ -66,17 +67,17 @@ def correlation_tests(
     places = np.arange(len(known)) + LAGS * np.cumsum(np.diff(known, prepend=known[0]) > 1)
 
     def spaced(values: Floats) -> Floats:
-        centred = values - values.mean()
+        centred = _centred(values)
         series = np.zeros(places[-1] + 1)
         series[places] = centred / (np.linalg.norm(centred) or 1)
         return series
 
-    errors = residual[known] - residual[known].mean()
+    errors = _centred(residual[known])
     e, e2 = spaced(errors), spaced(errors**2)
     past, around = range(1, LAGS + 1), range(-LAGS, LAGS + 1)
     found = [("e,e", "", past, _correlate(e, e, past))]
     for name, column in zip(input_names, u.T, strict=True):
-        x = column[known] - column[known].mean()
+        x = _centred(column[known])
         x2 = spaced(x**2)
         found += [
             ("u,e", name, around, _correlate(spaced(x), e, around)),
@@ -91,6 +92,12 @@ def correlation_tests(
         CorrelationTest(test, name, tuple(lags), values, band, limit)
         for test, name, lags, values in found
     )
+
+
+def _centred(values: Floats) -> Floats:
+    """Less their mean, and at most 1 in size, so that their powers stay within a double's range."""
+    centred: Floats = values - values.mean()
+    return centred / (np.abs(centred).max() or 1)
 
 
 def _correlate(a: Floats, b: Floats, lags: range) -> tuple[float, ...]:

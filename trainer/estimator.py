@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from rbfedge.runtime import RbfEdgeError
 from rbfedge.runtime.arrays import Floats, as_columns
 from rbfedge.runtime.options import check_choice
 
@@ -71,6 +72,8 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         """Train on the inputs `X` (N, inputs) and the outputs `y`. A NaN splits the record."""
         check_choice("start", self.start, ("continue", "rest"))
+        if y is None:
+            raise RbfEdgeError("RbfRegressor requires y to be passed, but the target y is None")
         self._inputs(X, reset=True)
         # `fit` reads a list as several runs; here it is always the rows of one.
         X, y = (part if hasattr(part, "iloc") else np.asarray(part) for part in (X, y))
@@ -106,7 +109,13 @@ class RbfRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _inputs(self, X: Any, reset: bool) -> Floats:
         u: Floats = validate_data(
-            self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan", ensure_min_features=0
+            self,
+            X,
+            reset=reset,
+            dtype=float,
+            ensure_all_finite="allow-nan",
+            ensure_min_features=0,
+            ensure_min_samples=2 if reset else 1,
         )
         return u
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal, __version__
-from rbfedge.runtime.options import check_choice, check_count, check_number
+from rbfedge.runtime.options import check_choice, check_count, check_number, check_switch
+from rbfedge.runtime.text import printable
 
 from .calibration import calibrate
 from .intake import as_records, common_sample_time, describe_signals
@@ -67,9 +68,13 @@ def fit(
     """
     check_choice("method", method, METHODS)
     _check_keywords(method, options)
+    # None leaves the choice to the method.
+    options = {name: value for name, value in options.items() if value is not None}
     seed = check_count("seed", seed, 0, 2**32 - 1)
     if not isinstance(note, str):
         raise RbfEdgeError(f"note must be text, not a {type(note).__name__}")
+    if not (progress is None or callable(progress)):
+        raise RbfEdgeError("progress must be a function of (done, total, text), such as print")
     records = as_records(u, y)
     logged_time = common_sample_time(records)
     if sample_time is not None:
@@ -84,7 +89,7 @@ def fit(
         "version": __version__,
         "seed": seed,
         "options": {name: _plain(value) for name, value in options.items()},
-        "sources": [record.source for record in records if record.source],
+        "sources": [printable(record.source) for record in records if record.source],
         "rows": sum(len(y) for _, y in runs),
         "runs": len(runs),
     }
@@ -92,7 +97,7 @@ def fit(
         sample_time=sample_time or logged_time,
         decimation=records[0].decimation,
         provenance=provenance | dict(model.provenance),
-        note=note,
+        note=note.encode(errors="backslashreplace").decode(),  # a shell may pass any bytes
     )
     return calibrate(model, runs)
 
@@ -116,7 +121,7 @@ def _fit_auto(
     **options: Any,
 ) -> Model:
     for name, signals, least in (("output_lags", outputs, 1), ("input_lags", inputs, 0)):
-        if options.get(name) is not None:
+        if name in options:
             options[name] = lags_per_signal(name, options[name], signals, least)
     return _trainer(method)(runs, inputs, outputs, **options)
 
@@ -140,6 +145,7 @@ def _fit_in_stages(
         check_count("noise_degree", noise_degree, 1, MAX_DEGREE),
         None if noise_terms is None else check_count("noise_terms", noise_terms, 1, MAX_TERMS),
     )
+    check_switch("refine", refine)
     if not any(noise.lags) and (noise.terms or noise.degree > 1):
         raise RbfEdgeError("a noise model needs past residuals to read; give noise_lags too")
     model = _trainer(method)(runs, inputs, outputs, seed=seed, **options)

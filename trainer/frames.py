@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rbfedge.runtime import RbfEdgeError
 
 from .reading.sampling import find_spacing
+from .reading.timing import is_same_rate
 from .record import Record
 
 __all__ = ["read_index", "with_index"]
@@ -41,8 +42,21 @@ def read_index(table: Any) -> tuple[NDArray[np.intp], float | None]:
 
 def with_index(record: Record, u: Any, y: Any) -> Record:
     """The `record` of `u` and `y`, with the sample time of their index and a break at each jump."""
-    jumps, sample_time = read_index(y if hasattr(y, "iloc") else u)
+    jumps, sample_time = _shared_index(u, y)
     if len(jumps):
         u, y = (np.insert(part, jumps, np.nan, axis=0) for part in (record.u, record.y))
         record = dataclasses.replace(record, u=u, y=y)
     return dataclasses.replace(record, sample_time=sample_time)
+
+
+def _shared_index(u: Any, y: Any) -> tuple[NDArray[np.intp], float | None]:
+    """Rows are paired by position, so two indexes may be shifted but must keep in step."""
+    if not (hasattr(u, "iloc") and hasattr(y, "iloc")):
+        return read_index(y if hasattr(y, "iloc") else u)
+    (u_jumps, u_time), (y_jumps, y_time) = read_index(u), read_index(y)
+    rates_differ = u_time and y_time and not is_same_rate(u_time, y_time)
+    if rates_differ or not np.array_equal(u_jumps, y_jumps):
+        raise RbfEdgeError(
+            "the indexes of u and y differ in their gaps or their rate; take both from one table"
+        )
+    return y_jumps, y_time or u_time

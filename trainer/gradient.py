@@ -13,7 +13,7 @@ from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.descent import Descent
 from rbfedge.runtime.model import MAX_UNITS
-from rbfedge.runtime.options import check_choice, check_count, check_number
+from rbfedge.runtime.options import check_choice, check_count, check_number, check_switch
 
 from .centres import k_means, sample, spread
 from .differences import NumericalDescent
@@ -81,6 +81,7 @@ def fit_gradient(
     """
     check_choice("variant", variant, VARIANTS)
     check_choice("gradients", gradients, GRADIENTS)
+    check_switch("shuffle", shuffle)
     units = check_count("units", units, 1, MAX_UNITS)
     restarts = check_count("restarts", restarts, 1, MAX_RESTARTS)
     schedule = _Schedule(

@@ -1,7 +1,7 @@
 """From whatever `fit` and `evaluate` are given to checked records."""
 
 import dataclasses
-import math
+import os
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -10,14 +10,15 @@ import numpy as np
 from rbfedge.runtime import Model, Output, RbfEdgeError, Signal
 from rbfedge.runtime.arrays import Floats, as_columns
 from rbfedge.runtime.model import MAX_SIGNALS
+from rbfedge.runtime.offline import by_name
 
 from .frames import with_index
+from .reading.timing import is_same_rate
 from .record import Record, Run
 
 __all__ = ["as_records", "common_sample_time", "describe_signals", "records_for"]
 
 MAX_VALUES = 200_000_000  # rows times signals
-SAMPLE_TIME_TOLERANCE = 0.05
 
 Names = tuple[str, ...]
 S = TypeVar("S", bound=Signal)
@@ -35,11 +36,17 @@ def records_for(model: Model, u: Any, y: Any) -> list[Record]:
 
     Columns go by name where they bear any of the model's names, and otherwise by position.
     """
+    if not isinstance(model, Model):
+        raise RbfEdgeError(
+            f"got {type(model).__name__} for the model; pass one from fit or load"
+        )
     names = model.input_names, model.output_names
     records = []
     for record in _records(u, y, *names):
         as_columns(record.u, "inputs", len(model.inputs))
         as_columns(record.y, "outputs", len(model.outputs))
+        if swapped := set(record.output_names) & set(model.input_names):
+            raise RbfEdgeError(f"{min(swapped)!r} is an input of the model; pass u first, then y")
         found = zip((record.input_names, record.output_names), names, strict=True)
         inputs, outputs = (wanted if set(has).isdisjoint(wanted) else has for has, wanted in found)
         named = dataclasses.replace(record, input_names=inputs, output_names=outputs)
@@ -54,9 +61,16 @@ def _records(u: Any, y: Any, input_names: Names, output_names: Names) -> list[Re
         if y is not None:
             raise RbfEdgeError("a record holds its own outputs; pass it without y")
         return given
+    if isinstance(u, str | os.PathLike):
+        raise RbfEdgeError("got a file's name for the data; pass read_record(path)")
     if y is None:
         raise RbfEdgeError("the outputs are missing; pass a Record, or u and y (u may be None)")
     if not _is_several(y):
+        if _is_several(u) and np.shape(y)[:1] != (len(u),):
+            raise RbfEdgeError(
+                f"u is a list of {len(u)} runs but y is one run; "
+                "for several inputs, pass numpy.column_stack(u)"
+            )
         return [_record(u, y, input_names, output_names)]
     inputs = [None] * len(y) if u is None else u
     if not isinstance(inputs, list | tuple) or len(inputs) != len(y):
@@ -72,6 +86,8 @@ def _is_several(y: Any) -> bool:
 
 
 def _record(u: Any, y: Any, input_names: Names, output_names: Names) -> Record:
+    if output_names:  # those of a model, which picks its columns from a larger table
+        u, y = by_name(u, input_names), by_name(y, output_names)
     outputs = as_columns(y, "outputs")
     inputs = np.zeros((len(outputs), 0)) if u is None else as_columns(u, "inputs")
     for what, columns in (("inputs", inputs), ("outputs", outputs)):
@@ -121,7 +137,7 @@ def common_sample_time(records: Sequence[Record]) -> float | None:
 
 def _agree(sample_times: Sequence[float | None], what: str) -> float | None:
     times = [time for time in sample_times if time]
-    if times and not math.isclose(min(times), max(times), rel_tol=SAMPLE_TIME_TOLERANCE):
+    if times and not is_same_rate(min(times), max(times)):
         raise RbfEdgeError(
             f"the {what} have different sample times, {min(times):.4g} s and {max(times):.4g} s; "
             "resample to one of them"
@@ -155,18 +171,32 @@ def describe_signals(
 def _describe(
     kind: type[S], names: Sequence[str], units: Sequence[str], parts: Sequence[Floats]
 ) -> tuple[S, ...]:
-    signals = []
+    signals, constants = [], {}
     for i, name in enumerate(names):
         values = np.concatenate([part[:, i] for part in parts])
         low, high = float(values.min()), float(values.max())
         size = max(-low, high)
         if high - low <= 1e-14 * size:
-            raise RbfEdgeError(
-                f"{name!r} is constant at {low:g}, so nothing can be learnt of it; "
-                "leave it out, or log while it varies (in a step test, from before the step)"
-            )
+            constants[name] = low
+            continue
         if not 1e-100 < size < 1e100:
             raise RbfEdgeError(f"{name!r} reaches {size:g}; rescale it to within 1e-100 to 1e100")
         unit = units[i] if units else ""
         signals.append(kind(name, float(values.mean()), float(values.std()), low, high, unit))
+    if constants:
+        raise RbfEdgeError(_constant_message(constants, kind is Output, bool(signals)))
     return tuple(signals)
+
+
+def _constant_message(constants: dict[str, float], are_outputs: bool, others_vary: bool) -> str:
+    found = " and ".join(f"{name!r} is constant at {level:g}" for name, level in constants.items())
+    if others_vary:
+        cure = f"leave {'them' if len(constants) > 1 else 'it'} out"
+    elif are_outputs:
+        cure = "choose another output"
+    else:
+        cure = "train a time series with --inputs none (in Python, inputs=[] or u=None)"
+    return (
+        f"{found}, which teaches the model nothing; {cure}, "
+        "or log while it varies (in a step test, from before the step)"
+    )

@@ -129,9 +129,9 @@ def evaluate(
     1.0
     """
     horizon = check_count("horizon", horizon, 1, MAX_HORIZON)
+    u, y = join_runs([(record.u, record.y) for record in records_for(model, u, y)])
     least = max(model.warmup, 1)
     init = least if init is None else check_count("init", init, 1, 10**9)
-    u, y = join_runs([(record.u, record.y) for record in records_for(model, u, y)])
     runs = [run for run in finite_runs(u, y) if run.stop - run.start > max(init, least)]
     if not runs:
         raise RbfEdgeError(

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from rbfedge.tools.commands.fit_options import GROUPS
 from rbfedge.trainer import evaluate, fit
 from rbfedge.trainer.fitting import METHODS, method_options
 from tests.oracle import random_model
+from tests.support import public
 from tests.trainer.small_plants import saturating
 
 U, Y = saturating(300)
@@ -20,7 +23,7 @@ def run(tmp_path, monkeypatch, capsys):
     """Runs a command beside log.csv, and returns its exit code, output and errors."""
     monkeypatch.chdir(tmp_path)
     np.savetxt("log.csv", np.c_[U, Y], delimiter=",", header="u,y", comments="")
-    return lambda line: (main(line.split()), *capsys.readouterr())
+    return lambda line: (main(shlex.split(line)), *capsys.readouterr())
 
 
 def test_train_then_evaluate_equal_the_library(run):
@@ -93,3 +96,40 @@ def test_bad_input_gets_one_line_and_writes_nothing(run, tmp_path, line, message
     assert (code, out) == (1, "")
     assert message in err.splitlines()[-1]
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_train_replaces_a_model_but_no_other_log(run, tmp_path):
+    (tmp_path / "a.csv").write_text("u,y\n1,2\n")
+    code, _, err = run("train -o a.csv log.csv --method linear")  # as from `train -o *.csv`
+    assert (code, "is no model" in err) == (1, True)
+    assert (tmp_path / "a.csv").read_text() == "u,y\n1,2\n"
+    assert [run("train log.csv -o m --method linear")[0] for _ in range(2)] == [0, 0]
+
+
+def _suggested(run, path):
+    """The command that the error for a log of unclear roles shows."""
+    return re.search(r"rbfedge (train .*msgpack)", run(f"train {path} -o m")[2])[1]
+
+
+def test_the_errors_for_a_step_logged_too_late_show_what_works(run):
+    np.savetxt("step.csv", np.c_[Y, 0 * U + 50], delimiter=",", header="T1,Q1", comments="")
+    assert run(_suggested(run, "step.csv") + " --method linear")[0] == 0
+    assert load("model.msgpack").output_names == ("T1",)
+    assert "--inputs none" in run("train step.csv --inputs Q1 --outputs T1 -o m")[2]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "arduino_motor_pulses.csv",
+        "cascaded_tanks.mat",
+        "cascaded_tanks_two_records.csv",
+        "heat_exchanger.dat",
+        "tclab_sine_test_5min_period.csv",
+        "tclab_step_test.csv",
+    ],
+)
+def test_the_command_suggested_for_a_public_log_works(run, name):
+    path = shlex.quote(str(public(f"logs/{name}")))
+    assert run(_suggested(run, path) + " --method linear")[0] == 0
+    assert run(f"evaluate model.msgpack {path}")[0] == 0

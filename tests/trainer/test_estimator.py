@@ -17,6 +17,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from rbfedge.trainer.estimator import RbfRegressor
 
@@ -79,3 +80,14 @@ def test_without_scikit_learn_the_error_names_the_extra():
     code = "import sys; sys.modules['sklearn'] = None; import rbfedge.trainer.estimator"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert "rbfedge[sklearn]" in done.stderr
+
+
+def test_the_checks_of_scikit_learn_pass_where_they_apply():
+    excused = {
+        "check_methods_sample_order_invariance": "the rows are in time order",
+        "check_methods_subset_invariance": "a prediction depends on the rows before it",
+        "check_estimators_empty_data_messages": "a time series has no input columns",
+        "check_regressor_multioutput": "it gives fewer rows than the model has taps",
+    }
+    estimator = RbfRegressor("linear", output_lags=1, input_lags=[0])
+    check_estimator(estimator, expected_failed_checks=excused, on_skip=None)

@@ -79,6 +79,17 @@ def test_a_time_series_is_seeded_and_saved(method, tmp_path):
     assert model.provenance["options"] == {"output_lags": [1, 2]}
 
 
+def test_none_leaves_an_option_to_the_method():
+    assert linear(U, Y, input_lags=None, refine=None).taps == linear(U, Y).taps
+
+
+def test_a_file_name_or_note_of_any_bytes_is_saved(tmp_path):
+    latin = b"caf\xe9".decode(errors="surrogateescape")
+    linear(record(source=latin), note=latin + "\n").save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    assert (model.provenance["sources"], model.note) == (["caf\\udce9"], "caf\\udce9\n")
+
+
 def test_auto_is_the_default_and_takes_lags():
     model = fit(U, Y, effort="quick", jobs=1, max_units=0, output_lags=1, input_lags={"u": 2})
     assert (model.provenance["method"], model.taps.inputs) == ("auto", ((1, 2),))
@@ -91,6 +102,11 @@ def test_auto_is_the_default_and_takes_lags():
         ((U, Y * np.nan), {}, "too few rows: 0"),
         ((U, 0 * Y), {}, "'y' is constant"),
         ((np.c_[U, 0 * U + 2], Y), {}, "'u2' is constant at 2"),
+        ((0 * U, Y), {}, "--inputs none"),
+        (([U, U], Y), {}, "column_stack"),
+        (("log.csv",), {}, "read_record"),
+        ((U, Y), {"refine": "no"}, "True or False"),
+        ((U, Y), {"progress": True}, "must be a function"),
         ((U, 1e200 * Y), {}, "rescale"),
         ((U[1:], Y), {}, "299 rows"),
         ((U[None], Y[None]), {}, "one row per sample"),

@@ -96,3 +96,27 @@ def test_indexes_of_each_kind(index, jumps, sample_time):
 def test_rows_out_of_order_are_refused(rows):
     with pytest.raises(RbfEdgeError, match="time order"):
         fit(U.iloc[rows], Y.iloc[rows], method="linear")
+
+
+@pytest.mark.parametrize(
+    ("u", "y", "message"),
+    [
+        (U.sample(frac=1, random_state=0), Y, "shuffled"),
+        (U.drop(TIMES[50]), Y.drop(TIMES[150]), "differ in their gaps"),
+        (U[::2], Y[: ROWS // 2], "their rate"),
+    ],
+)
+def test_inputs_out_of_step_with_the_outputs_are_refused(u, y, message):
+    with pytest.raises(RbfEdgeError, match=message):
+        fit(u, y, method="linear")
+
+
+def test_evaluate_picks_its_columns_from_the_whole_log(model):
+    assert evaluate(model, LOG, LOG).outputs[1].free_run.rmse < 1e-5
+
+
+def test_evaluate_refuses_arguments_in_the_wrong_order(model):
+    with pytest.raises(RbfEdgeError, match="u first"):
+        evaluate(model, Y, U)
+    with pytest.raises(RbfEdgeError, match="for the model"):
+        evaluate(U, Y, model)

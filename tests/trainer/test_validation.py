@@ -81,3 +81,10 @@ def test_each_fault_shows_in_its_test_at_its_lag(name, lag, fault):
     worst = max(tests, key=lambda test: test.peak)
     assert (worst.name, worst.lags[np.argmax(worst.values)], worst.passed) == (name, lag, False)
     assert "fails" in residual_verdict(tests)
+
+
+@pytest.mark.parametrize("scale", [1e-90, 1e90])
+def test_the_correlation_tests_do_not_depend_on_the_scale(scale):
+    u = np.random.default_rng(0).normal(size=(300, 1))
+    usual, scaled = (correlation_tests(k * u, k * u[:, 0] ** 2, ["u"]) for k in (1, scale))
+    assert [t.peak for t in scaled] == pytest.approx([t.peak for t in usual])

@@ -74,6 +74,11 @@ def read_record(
     >>> record.u.shape, record.sample_time  # doctest: +SKIP
     ((4000, 1), 0.01)
     """
+    if not isinstance(path, str | os.PathLike):
+        raise RbfEdgeError(
+            f"read_record takes a file's name, not a {type(path).__name__}; "
+            "pass arrays and tables straight to fit(u, y)"
+        )
     source = os.fspath(path)
     timing = Timing(time_unit, date_order, sample_time, resample, decimate, model)
     if decimal not in (None, *DECIMAL_MARKS):

@@ -70,8 +70,12 @@ def evident_roles(
 
     if not outputs and not free:
         raise RbfEdgeError(f"no column is left for an output; its columns are {_listing(table)}")
-    inputs = inputs if inputs is not None else _likely(free, _LIKELY_INPUT)
-    outputs = outputs or _likely([c for c in free if c not in inputs], _LIKELY_OUTPUT)
+    varying = [c for c in free if not _is_constant(table, c)]
+    if inputs is None:
+        inputs = [c for c in _likely(free, _LIKELY_INPUT) if c in varying][:1]
+    outputs = outputs or _likely([c for c in varying if c not in inputs], _LIKELY_OUTPUT)[:1]
+    if not outputs:
+        inputs, outputs = [], (varying or free)[:1]
     raise RbfEdgeError(
         f"say which columns are inputs and which are outputs; it has {_listing(table)}. "
         f"For example: rbfedge train {shlex.quote(path)} {_options(table, inputs, outputs)} "
@@ -161,6 +165,11 @@ def _is_signal(table: Table, column: Column) -> bool:
     return numbers.is_signal and not np.isnan(numbers.values[len(cells) > 1 :]).all()
 
 
+def _is_constant(table: Table, column: Column) -> bool:
+    values = to_numbers(column, table.decimal or ".").values
+    return bool(np.nanmin(values) == np.nanmax(values))
+
+
 def _signals(table: Table, taken: Collection[Column]) -> list[Column]:
     return [c for c in table.columns if c not in taken and _is_signal(table, c)]
 
@@ -172,7 +181,7 @@ def _named(columns: list[Column], pattern: re.Pattern[str]) -> list[Column]:
 
 
 def _likely(columns: list[Column], pattern: re.Pattern[str]) -> list[Column]:
-    return ([column for column in columns if pattern.match(folded(column.name))] or columns)[:1]
+    return [column for column in columns if pattern.match(folded(column.name))] or columns
 
 
 def _options(table: Table, inputs: list[Column], outputs: list[Column]) -> str:
@@ -187,7 +196,12 @@ def _listing(table: Table) -> str:
     clocks = find_clocks(table, ())
     entries = []
     for column in table.columns:
-        kind = " (time)" if column in clocks else "" if _is_signal(table, column) else _NO_SIGNAL
+        if column in clocks:
+            kind = " (time)"
+        elif _is_signal(table, column):
+            kind = " (constant)" * _is_constant(table, column)
+        else:
+            kind = _NO_SIGNAL
         if column.name or kind != _NO_SIGNAL:
             entries.append(f"{column.position} {column.name[:40] or '(no name)'}{kind}")
     return some_of(entries)
