@@ -13,17 +13,12 @@ from .text import printable
 if TYPE_CHECKING:
     from .model import Model
 
-__all__ = ["describe", "html_table", "text_lines"]
+__all__ = ["describe", "html_table"]
 
 
 def describe(model: "Model") -> list[tuple[str, str]]:
     """Rows of a label and its plain text."""
     return [(label, printable(text)) for label, text in _rows(model) if text]
-
-
-def text_lines(model: "Model") -> list[str]:
-    """`describe` as lines of text."""
-    return [f"{label}: {text}" for label, text in describe(model)]
 
 
 def html_table(model: "Model") -> str:

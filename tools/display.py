@@ -10,13 +10,19 @@ from typing import Any
 
 from rbfedge.runtime.text import printable
 
-__all__ = ["as_flags", "print_json", "print_lines", "print_table", "progress_bar"]
+__all__ = ["as_flags", "print_facts", "print_json", "print_lines", "print_table", "progress_bar"]
 
 
 def print_lines(*lines: str) -> None:
     """Print lines that may hold a user's text."""
     for line in lines:
         print(printable(line))
+
+
+def print_facts(facts: Sequence[tuple[str, str]]) -> None:
+    """Print labels and their texts in two columns."""
+    width = max(len(label) for label, _ in facts)
+    print_lines(*(f"{label:{width}}  {text}" for label, text in facts))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 4) -> None:

@@ -29,10 +29,8 @@ GRADIENTS = ("analytic", "numerical")
 MAX_EPOCHS = 100_000
 MAX_RESTARTS = 1000
 LEAST_RATE = 1e-9
-MOST_ROWS, MOST_VALUES = (
-    500_000,
-    25_000_000,
-)  # a record with more rows, or rows times taps, is sampled
+MOST_ROWS = 500_000  # a longer record is sampled
+MOST_VALUES = 25_000_000  # and so is one with more rows times taps
 BATCHES = 16  # the parts of an epoch, which change places from one epoch to the next
 DIVERGED = 1.25  # times the squared error of predicting the mean
 STALL = 10  # epochs without a better model before the rate is halved
@@ -217,10 +215,8 @@ def _epoch(
     descent: Descent | NumericalDescent, data: _Data, schedule: _Schedule, rng: np.random.Generator
 ) -> bool:
     """One pass over the data. False if it diverged, or did clearly worse than the mean would."""
-    total, limit = (
-        0.0,
-        DIVERGED * max(float(np.vdot(data.targets, data.targets)), data.targets.size),
-    )
+    limit = DIVERGED * max(float(np.vdot(data.targets, data.targets)), data.targets.size)
+    total = 0.0
     for taps, targets in data.batches(rng if schedule.shuffle else None):
         total += descent.epoch(taps, targets) * targets.size
         if not total < limit:

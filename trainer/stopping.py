@@ -1,7 +1,5 @@
 """How many of the selected units to keep."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from rbfedge.runtime import Model
@@ -9,7 +7,7 @@ from rbfedge.runtime.arrays import Floats
 
 from .lags import Rows, TapTable
 from .least_squares import NormalEquations
-from .record import Run
+from .validation import free_run_error
 
 __all__ = ["gcv_size", "held_back_size"]
 
@@ -36,8 +34,8 @@ def held_back_size(path: Model, table: TapTable, ridge: float, fitted: Rows, hel
     one_step = np.sqrt([unseen.mean_square(theta).mean() for theta in seen.nested(ridge)[0]])
     runs = table.stretches(_some_stretches(table.rows))
     thetas = NormalEquations.of(path, table, table.rows).nested(ridge)[0]
-    free_run = [_free_run_error(_first(path, w, j), runs) for j, w in enumerate(thetas, 1)]
-    score = np.sqrt(one_step * free_run)
+    free_run = [free_run_error(_first(path, w, j), runs) for j, w in enumerate(thetas, 1)]
+    score = np.sqrt(one_step * np.sqrt(free_run))
     size = int(np.argmax(score <= TOLERANCE * score.min())) + 1
     return _sized(path, size, score, "held-back one-step and free-run RMSE / std, geometric mean")
 
@@ -46,12 +44,6 @@ def _some_stretches(rows: Rows) -> Rows:
     if len(rows) <= STRETCHES * STRETCH_ROWS:
         return rows
     return np.concatenate([part[:STRETCH_ROWS] for part in np.array_split(rows, STRETCHES)])
-
-
-def _free_run_error(model: Model, runs: Sequence[Run]) -> float:
-    scales, given = [output.scale for output in model.outputs], max(model.warmup, 1)
-    errors = np.concatenate([model.simulate(u, y[:given]) - y for u, y in runs]) / scales
-    return float(np.sqrt(np.mean(errors**2)))
 
 
 def _sized(path: Model, size: int, score: Floats, measure: str) -> Model:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,8 +15,9 @@ from rbfedge.runtime.options import check_count
 from .correlation import CorrelationTest, correlation_tests, residual_verdict
 from .intake import records_for
 from .lags import join_runs
+from .record import Run
 
-__all__ = ["Evaluation", "OutputEvaluation", "Scores", "evaluate"]
+__all__ = ["Evaluation", "OutputEvaluation", "Scores", "evaluate", "free_run_error"]
 
 DEFAULT_HORIZON = 10
 MAX_HORIZON = 1000
@@ -145,7 +147,7 @@ def evaluate(
         scored[run][init:] = y[run][init:]
         last[run][1:], earlier[run][horizon:] = y[run][:-1], y[run][:-horizon]
     one_step, k_step = model.predict(u, y), model.predict(u, y, horizon)
-    earlier[np.isnan(k_step)] = np.nan
+    last[np.isnan(one_step)] = earlier[np.isnan(k_step)] = np.nan  # scored on the model's rows
     outputs = tuple(
         OutputEvaluation(
             name=name,
@@ -162,6 +164,15 @@ def evaluate(
     return Evaluation(
         outputs, horizon, init, rows, len(runs), outside, u, y, one_step, k_step, free_run
     )
+
+
+def free_run_error(model: Model, runs: Sequence[Run]) -> float:
+    """The mean squared error of the free runs, on the model's scale; infinite if one diverges."""
+    scales, given = [output.scale for output in model.outputs], max(model.warmup, 1)
+    with np.errstate(over="ignore"):
+        errors = [((model.simulate(u, y[:given]) - y) / scales)[given:] ** 2 for u, y in runs]
+        error = float(np.concatenate(errors).mean())
+    return error if math.isfinite(error) else math.inf
 
 
 def _outside(model: Model, u: Floats, y: Floats) -> float:

@@ -133,3 +133,8 @@ def test_the_command_suggested_for_a_public_log_works(run, name):
     path = shlex.quote(str(public(f"logs/{name}")))
     assert run(_suggested(run, path) + " --method linear")[0] == 0
     assert run(f"evaluate model.msgpack {path}")[0] == 0
+
+
+def test_a_name_that_cannot_be_typed_is_suggested_by_position(run):
+    np.savetxt("odd.csv", np.c_[U, Y], delimiter=",", header="-a,b\x1bc", comments="")
+    assert run(_suggested(run, "odd.csv") + " --method linear")[0] == 0

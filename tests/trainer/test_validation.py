@@ -88,3 +88,9 @@ def test_the_correlation_tests_do_not_depend_on_the_scale(scale):
     u = np.random.default_rng(0).normal(size=(300, 1))
     usual, scaled = (correlation_tests(k * u, k * u[:, 0] ** 2, ["u"]) for k in (1, scale))
     assert [t.peak for t in scaled] == pytest.approx([t.peak for t in usual])
+
+
+def test_persistence_is_scored_on_the_rows_of_the_model():
+    u, y = np.random.default_rng(0).normal(size=(2, 100))
+    output = evaluate(fit(u, y, method="linear"), u, y, init=1).outputs[0]
+    assert output.persistence_one_step.rows == output.one_step.rows == 97

@@ -10,8 +10,8 @@ import numpy as np
 
 from rbfedge.firmware_export import estimate_cost
 from rbfedge.runtime import Model, RbfEdgeError, load
-from rbfedge.runtime.summary import text_lines
-from rbfedge.tools.display import print_json, print_lines, print_table
+from rbfedge.runtime.summary import describe
+from rbfedge.tools.display import print_facts, print_json, print_table
 from rbfedge.tools.parameters import linear_table, noise_table, unit_table
 from rbfedge.trainer.multiscale import weight_sum
 
@@ -40,18 +40,18 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         facts = ("sample_time", "decimation", "warmup", "states", "provenance", "note")
         print_json(
-            {"structure": text_lines(model), "lags": dataclasses.asdict(model.taps)}
+            {"structure": describe(model), "lags": dataclasses.asdict(model.taps)}
             | {name: getattr(model, name) for name in facts}
             | {"poles": [[pole.real, pole.imag] for pole in model.poles()]}
             | tables
         )
         return
-    print_lines(*text_lines(model), *_details(model))
+    print_facts([*describe(model), *_details(model)])
     for rows in filter(None, tables.values()):
         print_table(list(rows[0]), [list(row.values()) for row in rows], digits=6)
 
 
-def _details(model: Model) -> list[str]:
+def _details(model: Model) -> list[tuple[str, str]]:
     """What the summary leaves out."""
     facts = {"warm-up": f"{model.warmup} samples"}
     if radius := np.abs(model.poles()).max(initial=0):
@@ -59,7 +59,7 @@ def _details(model: Model) -> list[str]:
     if model.units:
         facts["sum of weights"] = f"{weight_sum(model):.3g} times the output's scale"
     facts |= {k: _brief(v) for k, v in model.provenance.items() if k not in ("method", "rows")}
-    return [f"{name.capitalize()}: {text}" for name, text in facts.items() if text]
+    return [(name.capitalize().replace("_", " "), text) for name, text in facts.items() if text]
 
 
 def _brief(value: Any) -> str:

@@ -5,8 +5,8 @@ import argparse
 import numpy as np
 
 from rbfedge.runtime import Model, RbfEdgeError
-from rbfedge.runtime.summary import text_lines
-from rbfedge.tools.display import as_flags, print_json, print_lines, progress_bar
+from rbfedge.runtime.summary import describe
+from rbfedge.tools.display import as_flags, print_facts, print_json, print_lines, progress_bar
 from rbfedge.trainer import Evaluation, evaluate, fit
 from rbfedge.trainer.auto import verdict
 
@@ -52,14 +52,15 @@ def run(args: argparse.Namespace) -> None:
     result = evaluate(model, records)
     write_report(args, model, result)
     if args.json:
-        found = {"structure": text_lines(model), "verdict": _remarks(model, result)}
+        found = {"structure": describe(model), "verdict": _remarks(model, result)}
         print_json({"model": args.output, **found, "training": result.as_dict()})
     else:
         _print_summary(model, result, args.output)
 
 
 def _print_summary(model: Model, result: Evaluation, path: str) -> None:
-    print_lines(*text_lines(model), "", "On the training data:")
+    print_facts(describe(model))
+    print_lines("", "On the training data:")
     print_scores(result)
     if remarks := _remarks(model, result):
         print_lines("", *remarks)

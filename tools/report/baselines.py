@@ -1,7 +1,6 @@
 """What a model must beat: a linear model, and repeating the last value."""
 
 import contextlib
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from rbfedge.trainer.calibration import sampled
 from rbfedge.trainer.lags import TapTable, join_runs
 from rbfedge.trainer.linear import arx
 from rbfedge.trainer.record import Run
-from rbfedge.trainer.validation import Evaluation, Scores, evaluate
+from rbfedge.trainer.validation import Evaluation, Scores, evaluate, free_run_error
 
 __all__ = ["HorizonErrors", "LinearBaseline", "horizon_errors", "linear_baseline", "was_trained_on"]
 
@@ -59,7 +58,7 @@ def linear_baseline(model: Model, evaluation: Evaluation) -> LinearBaseline | No
     candidates = list(_arx_models(model, runs, deepest))
     if not candidates:
         return None
-    errors = np.array([_free_run_error(candidate, runs) for candidate in candidates])
+    errors = np.array([free_run_error(candidate, runs) for candidate in candidates])
     best = candidates[np.argmax(errors <= TOLERANCE * errors.min())]
     with contextlib.suppress(RbfEdgeError):
         init = max(evaluation.init, best.warmup)  # a start on half-empty lags would be unfair
@@ -126,12 +125,3 @@ def _arx_models(model: Model, runs: Sequence[Run], deepest: int) -> Iterator[Mod
             blank = Model(model.inputs, outputs, taps)
             table = TapTable(runs, blank)
             yield arx(blank, table, table.rows)[0]
-
-
-def _free_run_error(model: Model, runs: Sequence[Run]) -> float:
-    """The mean square, on the model's scale."""
-    scales, given = [output.scale for output in model.outputs], max(model.warmup, 1)
-    with np.errstate(over="ignore"):
-        errors = [((model.simulate(u, y[:given]) - y) / scales)[given:] ** 2 for u, y in runs]
-        error = float(np.concatenate(errors).mean())
-    return error if math.isfinite(error) else math.inf

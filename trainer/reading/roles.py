@@ -185,9 +185,12 @@ def _likely(columns: list[Column], pattern: re.Pattern[str]) -> list[Column]:
 
 
 def _options(table: Table, inputs: list[Column], outputs: list[Column]) -> str:
+    def spelled(column: Column) -> str:
+        typable = column.name.isprintable() and not column.name.startswith("-")
+        return column.name if typable and _is_unique(table, column) else str(column.position)
+
     def typed(columns: list[Column]) -> str:
-        items = (c.name if _is_unique(table, c) else str(c.position) for c in columns)
-        return shlex.quote(",".join(items) or "none")
+        return shlex.quote(",".join(map(spelled, columns)) or "none")
 
     return f"--inputs {typed(inputs)} --outputs {typed(outputs)}"
 
