@@ -23,45 +23,48 @@ def default_model(entry):
 
 
 def rmse(predicted, y):
-    return np.sqrt(np.mean((predicted[-len(y) :] - y) ** 2, axis=0))
+    return np.sqrt(np.mean((predicted - y) ** 2, axis=-2))
 
 
-def errors(model, frozen, learning, u, y, init):
-    """One step, free run and learning: each output's RMSE in the header, and in Python."""
-    scored = y[max(init, model.warmup) :]
-    pairs = [
+def predictions(frozen, learning, u, y, init):
+    """One step, free run and learning: the header's predictions, and Python's."""
+    model = frozen.model
+    return [
         (frozen.build.run(u, y)[0], model.predict(u, y)),
         (frozen.build.free_run(u, y, init), model.simulate(u, y[:init])),
         (learning.build.run(u, y)[0], Predictor(model).run(u, y)),
     ]
-    return np.array([[rmse(predicted, scored) for predicted in pair] for pair in pairs])
 
 
 def row(entry, model, precision):
-    """The largest change of RMSE over the entry's test records and outputs."""
+    """The worst over the entry's test records and outputs."""
     frozen, learning = (
         build_header(model, "model", precision=precision, adapt=adapt, force=True)
         for adapt in ("off", "sgd")
     )
     growth, floor = TOLERANCE[precision]
-    changes, met = [], True
+    changes, furthest, met = [], 0, True
     for file in entry["rmse"]:
         test = read(entry, file)
-        built, exact = errors(model, frozen, learning, test.u, test.y, entry["init"]).swapaxes(0, 1)
-        change = np.abs(built - exact)
-        changes.append((change / exact).max(axis=1))
-        near = (precision == "fixed") & (change <= floor * test.y.std(axis=0))
-        met &= ((change <= growth * exact) | near).all()
+        y, spread = test.y[max(entry["init"], model.warmup) :], test.y.std(axis=0)
+        pairs = predictions(frozen, learning, test.u, test.y, entry["init"])
+        built, exact = (np.array([x[-len(y) :] for x in side]) for side in zip(*pairs, strict=True))
+        change = np.abs(rmse(built, y) - rmse(exact, y))
+        changes.append((change / rmse(exact, y)).max(axis=1))
+        furthest = max(furthest, (np.abs(built - exact)[::2] / spread).max())
+        near = (precision == "fixed") & (change <= floor * spread)
+        met &= ((change <= growth * rmse(exact, y)) | near).all()
     verdict = "refused" if learning.accuracy.fault else "met" if met else "MISSED"
     percents = (f"{100 * change:.3f}%" for change in np.max(changes, axis=0))
-    return [name_of(entry), model.units, model.states, *percents, verdict]
+    bits = 16 if frozen.build.layout.sizes.get("NARROW") else 32
+    return [name_of(entry), f"{model.units} in {bits} bits", *percents, f"{furthest:.0e}", verdict]
 
 
 def main():
     entries = json.loads(record_path("peers.json").read_text())
     models = [default_model(entry) for entry in entries]
     for precision in TOLERANCE:
-        columns = [precision, "units", "states", "one step", "free run", "learning", "goal"]
+        columns = [precision, "units", "one step", "free run", "learning", "furthest", "goal"]
         show(columns, (row(*pair, precision) for pair in zip(entries, models, strict=True)))
 
 

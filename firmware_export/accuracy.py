@@ -1,6 +1,8 @@
 """How far a build strays from the double-precision model, and whether that is too far."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.learning import Rule
 
 from .build import Build
-from .probe import probe
+from .probe import probe, restarts
 
 __all__ = ["Accuracy", "Deviation", "frozen_deviations", "measure"]
 
@@ -29,9 +31,9 @@ class Deviation:
     allowed: float
 
     @property
-    def passes(self) -> bool:
-        """Whether the build is near enough."""
-        return self.apart <= self.allowed
+    def share(self) -> float:
+        """How much of what is allowed the build takes. Up to 1 passes."""
+        return self.apart / self.allowed
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Accuracy:
         """The findings in words."""
         runs = {"one-step": self.one_step, "free run": self.free_run, "learning": self.learning}
         apart = ", ".join(f"{what} {found.apart:.2g}" for what, found in runs.items() if found)
-        lines = [f"RMS difference from double precision, in std(y): {apart}"]
+        lines = [f"RMS distance from Python, in std(y): {apart}"]
         if self.pole:
             lines.append(f"Largest pole radius: {self.pole:.7g}, rounded {self.rounded_pole:.7g}")
         return lines
@@ -64,7 +66,7 @@ class Accuracy:
             ("the free run is", self.free_run),
             ("predictions while learning are", self.learning),
         ):
-            if found and not found.passes:
+            if found and found.share > 1:
                 return (
                     f"{what} off by {found.apart:.2g} std(y), where {found.allowed:.2g} would pass"
                 )
@@ -83,18 +85,34 @@ def measure(model: Model, rule: Rule, build: Build, frozen: Build) -> Accuracy:
 
 
 def frozen_deviations(model: Model, frozen: Build) -> tuple[Deviation, Deviation]:
-    """One step ahead and in a free run, for a build that does not learn."""
-    u, y = probe(model)
-    first, precision = max(model.warmup, 1), frozen.precision
-    return (
-        _deviation(model, precision, frozen.run(u, y)[0], model.predict(u, y), y),
-        _deviation(model, precision, frozen.free_run(u, y, first), model.simulate(u, y[:first]), y),
-    )
+    """One step ahead and in a free run, for a build that does not learn, from its worst start."""
+    first, one_step, free_run = max(model.warmup, 1), [], []
+    compare = partial(_deviation, model, frozen.precision)
+    for u, y in restarts(model):
+        one_step.append(compare(frozen.run(u, y)[0], model.predict(u, y), y))
+        rows = _predictable_rows(model, u, y[:first])
+        built, exact = (
+            frozen.free_run(u[:rows], y[:rows], first),
+            model.simulate(u[:rows], y[:first]),
+        )
+        free_run.append(compare(built, exact, y[:rows]))
+    return max(one_step, key=attrgetter("share")), max(free_run, key=attrgetter("share"))
+
+
+def _predictable_rows(model: Model, u: Floats, start: Floats) -> int:
+    """All rows, unless the free run is chaotic. No precision follows such a run for long, so then
+    it counts only until a nudge to its start has grown a hundredfold."""
+    nudge = 1e-10 * np.array([output.scale for output in model.outputs])
+    with np.errstate(all="ignore"):
+        apart = np.abs(model.simulate(u, start + nudge) - model.simulate(u, start))
+    growth = (apart / nudge).max(axis=1)
+    return len(u) if growth.max() < 1e6 else max(int(np.argmax(growth > 100)), len(start) + 1)
 
 
 def _deviation(model: Model, precision: str, built: Floats, exact: Floats, y: Floats) -> Deviation:
     """How far a build's predictions of `y` lie from the model's, after warm-up."""
-    spread = np.where(y.std(axis=0) > 0, y.std(axis=0), [output.scale for output in model.outputs])
+    spread = probe(model)[1].std(axis=0)
+    spread = np.where(spread > 0, spread, [output.scale for output in model.outputs])
     scored = slice(max(model.warmup, 1) - len(y), None)
     growth, floor = TOLERANCE[precision]
     with np.errstate(all="ignore"):

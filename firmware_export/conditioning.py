@@ -7,16 +7,15 @@ import numpy as np
 from rbfedge.runtime import Model, Output, Signal
 from rbfedge.runtime.arrays import Floats
 
-from .probe import probe, probe_taps
+from .probe import probe, probe_taps, restarts
 
 __all__ = ["condition", "tap_peaks"]
 
-# A largest value outside these is brought to about `PEAK`. Learning is tuned to signals in
-# deviations, so they are left alone if at all possible.
-SIGNAL_PEAKS = (1 / 256, 24)
-STATE_PEAKS = (1, 6)
-PROJECTION_PEAKS = (2, 4)
-PEAK = 3
+# A largest value below the first of these or above the last is brought to about the middle one.
+# Learning is tuned to signals in deviations, so they are changed as little as can be.
+SIGNAL_PEAKS = (1 / 256, 14, 24)
+STATE_PEAKS = (1, 3, 6)
+PROJECTION_PEAKS = (2, 3, 4)
 
 
 def tap_peaks(model: Model, v: Floats) -> Floats:
@@ -46,7 +45,7 @@ def condition(model: Model) -> Model:
     ]
     v = probe_taps(model)
     inputs, outputs = np.split(_gains(np.array(peaks), SIGNAL_PEAKS), [len(model.inputs)])
-    states = _gains(_state_peaks(model, v), STATE_PEAKS)
+    states = _gains(_state_peaks(model), STATE_PEAKS)
     if model.projection.size:
         z = _gains(np.abs(v @ model.projection.T).max(axis=0), PROJECTION_PEAKS)
         model = model.replace(
@@ -57,12 +56,13 @@ def condition(model: Model) -> Model:
     return _rescaled(model, inputs, outputs, states)
 
 
-def _state_peaks(model: Model, v: Floats) -> Floats:
+def _state_peaks(model: Model) -> Floats:
     """A state that residuals correct may be tiny in training, so the probe is also spiked."""
     u, y = probe(model)
     spiked = y.copy()
     spiked[model.warmup :: 50] += [_spike(output) * output.scale for output in model.outputs]
-    v = np.vstack([v, probe_taps(model.replace(probe_u=u, probe_y=spiked))])
+    records = [(u, spiked), *restarts(model)]
+    v = np.vstack([probe_taps(model.replace(probe_u=u, probe_y=y)) for u, y in records])
     peaks: Floats = np.abs(v[:, len(model.taps) :]).max(axis=0)
     return peaks
 
@@ -72,9 +72,10 @@ def _spike(output: Output) -> float:
     return output.residual_bound if output.residual_bound < 10 else 100 * output.noise
 
 
-def _gains(peaks: Floats, fine: tuple[float, float]) -> Floats:
-    left = (peaks < 1e-30) | ((fine[0] <= peaks) & (peaks <= fine[1]))
-    gains: Floats = np.exp2(np.round(np.log2(np.where(left, PEAK, peaks) / PEAK)))
+def _gains(peaks: Floats, wanted: tuple[float, float, float]) -> Floats:
+    low, aim, high = wanted
+    left = (peaks < 1e-30) | ((low <= peaks) & (peaks <= high))
+    gains: Floats = np.exp2(np.round(np.log2(np.where(left, aim, peaks) / aim)))
     return gains
 
 

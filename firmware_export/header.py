@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ __all__ = ["PRECISIONS", "Header", "build_header", "estimate_cost", "export_head
 
 PRECISIONS = {"float": float_build, "fixed": fixed_build}
 MAX_NUMBERS = 250_000  # a megabyte of flash
+_NAMES = {"float": "float", "fixed": "fixed point"}
 _CURES = {
     "float": "take any large offset out of the signals, or train with fewer units",
     "fixed": "export it in float, or train with fewer units",
@@ -116,9 +117,9 @@ def build_header(
     frozen = build if adapt == "off" else _build(model, precision, Rule("off"))
     accuracy = measure(model, rule, build, frozen)
     if accuracy.fault and not force:
-        raise RbfEdgeError(
-            f"{precision} precision cannot carry this model: {accuracy.fault}; {_CURES[precision]}"
-        )
+        only_learning = not replace(accuracy, learning=None).fault
+        cure = "export it with adapt off" if only_learning else _CURES[precision]
+        raise RbfEdgeError(f"{_NAMES[precision]} cannot carry this model: {accuracy.fault}; {cure}")
     return Header(c_prefix(name), model, rule, build, accuracy, self_test)
 
 

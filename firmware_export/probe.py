@@ -5,9 +5,10 @@ import numpy as np
 from rbfedge.runtime import Model, Predictor
 from rbfedge.runtime.arrays import Floats
 
-__all__ = ["probe", "probe_taps"]
+__all__ = ["probe", "probe_taps", "restarts"]
 
 PROBE_ROWS = 400  # when a model has no probe record of its own
+MAX_RESTARTS = 8
 
 
 def probe(model: Model) -> tuple[Floats, Floats]:
@@ -31,6 +32,20 @@ def _span(model: Model, i: int) -> tuple[float, float]:
     centres = model.centres[:, np.isin(model.subset, taps)] if model.subset else np.zeros(0)
     low, high = (centres.min() - 1, centres.max() + 1) if centres.size else (-2, 2)
     return signal.offset + signal.scale * low, signal.offset + signal.scale * high
+
+
+def restarts(model: Model) -> list[tuple[Floats, Floats]]:
+    """The probe record and, for a model with hidden states, what follows each signal's extremes.
+
+    Working the states out at start-up passes through the largest numbers that a model meets.
+    """
+    u, y = probe(model)
+    early = np.hstack([u, y])[: len(y) - 2 * model.warmup]
+    starts = {0}
+    if model.states and len(early):
+        extremes = [*early.argmax(axis=0), *early.argmin(axis=0)]
+        starts |= set(extremes[:MAX_RESTARTS])
+    return [(u[start:], y[start:]) for start in sorted(starts)]
 
 
 def probe_taps(model: Model) -> Floats:

@@ -46,7 +46,8 @@ class FixedBuild(Build):
     def decode(self, y: NDArray[Any]) -> Floats:
         """Predictions from the integer interface, as the float interface gives them."""
         bits = np.array(self.bits[len(self.model.inputs) :])
-        return np.ldexp(super().decode(y.astype(np.float32)), -bits)
+        values: Floats = np.ldexp(super().decode(y.astype(np.float32)), -bits)
+        return values
 
 
 def fixed_build(model: Model, rule: Rule) -> FixedBuild:
@@ -56,13 +57,14 @@ def fixed_build(model: Model, rule: Rule) -> FixedBuild:
             "fixed point has no rls and moves no units; use adapt sgd with move none, or float"
         )
     u, y = probe(model)
-    scaled = condition(model.replace(probe_u=u, probe_y=y))
+    model = model.replace(probe_u=u, probe_y=y)
+    scaled = condition(model)
     # An integrator adds up the least bias for longer than any probe record can show.
     narrow = bool(model.units) and not any(output.integrating for output in model.outputs)
     if narrow:
         trial = _quantised(scaled, Rule("off"), narrow)
         found = frozen_deviations(model, trial)
-        narrow = all(each.apart <= NARROW_SHARE * each.allowed for each in found)
+        narrow = all(each.share <= NARROW_SHARE for each in found)
     return _quantised(scaled, rule, narrow)
 
 

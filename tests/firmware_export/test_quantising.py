@@ -56,7 +56,7 @@ def test_conditioning_changes_no_prediction(seed):
     model, u, y = plant(seed, states=3, terms=2, inputs=2)
     model = model.replace(probe_u=100 * model.probe_u, probe_y=300 * model.probe_y + 50)
     scaled = condition(model)
-    assert scaled.inputs[0].scale > 8 * model.inputs[0].scale
+    assert scaled.inputs[0].scale > 4 * model.inputs[0].scale
     np.testing.assert_allclose(scaled.predict(u, y), model.predict(u, y), atol=1e-10)
 
 
@@ -155,3 +155,23 @@ def test_the_cost_estimate_is_near_what_an_emulator_measures(precision, target):
     found = measure(header, target, *header.build.encode(u[:40], y[:40]))
     measured = found.cost.max(), found.sizes.flash, found.sizes.state + found.stack
     np.testing.assert_allclose((cost.step[target], cost.flash, cost.ram), measured, rtol=0.35)
+
+
+@pytest.mark.parametrize("precision", ["float", "fixed"])
+def test_a_chaotic_free_run_is_no_reason_to_refuse(precision):
+    gauss_map = Model.from_units([[0.0]], 6.2**-0.5, [1.0], output_lags=[1], bias=-0.5)
+    assert (
+        np.abs(gauss_map.simulate(200, [0.1]) - gauss_map.simulate(200, [0.1 + 1e-9])).max() > 0.3
+    )
+    assert build_header(gauss_map, "m", precision=precision).accuracy.free_run.apart < 0.01
+
+
+def test_states_that_saturate_only_at_some_starts_are_refused():
+    """The state copies the last input, and the output is a large multiple of their difference."""
+    linear = [[0, 80, -80], [1, 0, 0]]
+    model = Model([Signal("u")], [Output("y")], Taps([[]], [[0, 1]]), states=1, linear=linear)
+    u = np.sin(np.arange(200) / 10)[:, None]
+    model = model.replace(start=[[[0, 0, 0, 0.5]]], probe_u=u, probe_y=u)
+    build_header(model, "m", adapt="off")
+    with pytest.raises(RbfEdgeError, match="off by"):
+        fixed(model, adapt="off")
