@@ -1,6 +1,7 @@
 """Recognising the layout of a stream's lines from the first few of them."""
 
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,13 +12,14 @@ from rbfedge.cython_ext.lines import split
 
 from ..names import folded, name_key
 
-__all__ = ["LABELLED", "Layout", "discover", "header_of"]
+__all__ = ["LABELLED", "Layout", "discover", "header_of", "looks_whole"]
 
 LABELLED = b""  # in place of a separator
 SEPARATORS = (b",", b";", b"\t", b"|", b" ")  # of two that fit equally well, the earlier wins
 
 _HEXADECIMAL = re.compile(rb"0x[0-9a-fA-F]")  # boot text, whose `len:4` is no signal
 _DECIMAL_COMMA = re.compile(rb"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))")
+_WHOLE_PART = re.compile(rb"([-+]?)(\d*)([.,]?)")
 _COMMENT = b"#%/ "  # what may comment a header out
 
 Values = tuple[float | None, ...]
@@ -71,6 +73,25 @@ def header_of(line: bytes, wanted: Sequence[str]) -> tuple[bytes, ...]:
     return ()
 
 
+def looks_whole(lines: Sequence[bytes], layout: Layout) -> bool:
+    """Whether the first of `lines`, which are all bare, shows no sign of having lost its start.
+
+    Its first number must be one step before the next two, or be spelt as a later line's is: with
+    that sign, and as many digits before the decimal mark.
+    """
+    firsts = [cells[0] for line in lines if (cells := split(line, layout.separator))]
+    a, b, c, *_ = [value for _, value in firsts[:3]] + [None] * 3
+    if a is not None and b is not None and c is not None and math.isclose(b - a, c - b):
+        return True
+    first, *later = (_spelling(cell) for cell, _ in firsts)
+    return first in later
+
+
+def _spelling(number: bytes) -> tuple[bytes, int, bytes]:
+    sign, digits, mark = _WHOLE_PART.findall(number)[0]
+    return sign, len(digits), mark
+
+
 def _headed(lines: Sequence[bytes], wanted: Sequence[str]) -> Layout | None:
     keys = set(map(name_key, wanted))
     for at, line in enumerate(lines):
@@ -121,11 +142,12 @@ def _of_cells(
 
 def _labelled(lines: Sequence[bytes], wanted: Sequence[str]) -> Layout | None:
     """The labels that come round regularly, in their order."""
-    pairs = [_pairs(line) for line in lines]
+    keys = frozenset(map(name_key, wanted))
+    pairs = [_pairs(line, keys) for line in lines]
     counts = Counter(label for line in pairs for label in line)
     if not counts:
         return None
-    keys, most = set(map(name_key, wanted)), max(counts.values())
+    most = max(counts.values())
     regular = {
         k for k, count in counts.items() if count >= 0.6 * most or name_key(_text(k)) in keys
     }
@@ -149,11 +171,13 @@ def _labelled(lines: Sequence[bytes], wanted: Sequence[str]) -> Layout | None:
 
 
 @lru_cache(maxsize=1024)
-def _pairs(line: bytes) -> dict[bytes, float]:
+def _pairs(line: bytes, keys: frozenset[str]) -> dict[bytes, float]:
+    if _HEXADECIMAL.search(line):
+        return {}
     return {
         label: value
         for label, value in split(line, LABELLED)
-        if value is not None and _is_name(label) and not _HEXADECIMAL.search(line)
+        if value is not None and (_is_name(label) or name_key(_text(label)) in keys)
     }
 
 

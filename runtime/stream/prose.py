@@ -11,11 +11,12 @@ from rbfedge.cython_ext.lines import split
 
 from .layout import LABELLED, Layout
 
-__all__ = ["Prose", "is_readable", "tells_of_boot"]
+__all__ = ["Prose", "is_readable", "tells_of_boot", "tells_of_failure"]
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.\d]* -?> |\[[-\d:. ]+\] ?)")
 _BOOT = re.compile(rb"(?i)^ets |^rst:|\b(re)?boot|\breset\b|\brestart")
+_FAILURE = re.compile(rb"(?i)\b(err(or)?\b|fail|fault|time(d )?out|invalid|no data|skip)")
 _COMMENT = re.compile(rb"(#|%|//)( |[A-Za-z]+ |$)|[-=*_#]{5,}+[A-Za-z \-=*_#]*$")
 _STYLED = re.compile(
     r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}([.'\s]\d{3})+(,\d+)?"  # thousands
@@ -33,6 +34,11 @@ def is_readable(line: bytes) -> bool:
 def tells_of_boot(line: bytes) -> bool:
     """Whether `line` is what a board prints as it starts."""
     return _BOOT.search(line) is not None
+
+
+def tells_of_failure(line: bytes) -> bool:
+    """Whether the message `line` may stand in place of a sample, as `Failed to read` does."""
+    return _FAILURE.search(line) is not None and not _COMMENT.match(line)
 
 
 class Prose:

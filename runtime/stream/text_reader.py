@@ -8,14 +8,15 @@ from rbfedge.cython_ext.lines import MAX_LINE, LineScanner
 
 from ..errors import RbfEdgeError
 from .columns import Choice, Request, choose, guesses
-from .layout import LABELLED, Layout, discover, header_of
-from .prose import Prose, is_readable, tells_of_boot
+from .layout import LABELLED, Layout, discover, header_of, looks_whole
+from .prose import Prose, is_readable, tells_of_boot, tells_of_failure
 
 __all__ = ["TextReader"]
 
 FIRST_LOOK = 128  # lines; then the reader looks again each time that their number doubles
 WINDOW = 512  # lines that are kept while the layout is unknown
 SURE = 3  # samples that settle a layout which no name confirms
+VOUCHING = 8  # samples that may show a port's first line to be whole
 HOPELESS = 20  # samples without the wanted columns, after which a live source is given up
 _BOM = b"\xef\xbb\xbf"
 
@@ -24,7 +25,8 @@ class TextReader:
     """Feeds bytes to `scanner`, and deals with every line that the scanner hands back.
 
     A `live` source may have been joined in the middle of a line. `mid_sample` says that it was
-    already talking then, so the first label to come need not be the first of its sample.
+    already talking then, so its first line is taken to be cut, and the first label to come need
+    not be the first of its sample.
     """
 
     def __init__(self, request: Request, live: bool, notify: Callable[[str], None]) -> None:
@@ -106,6 +108,8 @@ class TextReader:
             self.scanner.mark(REBOOT)
         elif len(line) <= MAX_LINE and self._prose.is_message(line):
             self.text += 1
+            if tells_of_failure(line):
+                self.scanner.mark(GAP)
         elif not self._live and (number := self._prose.styled_number(line)):
             raise RbfEdgeError(
                 f"cannot be sure of the number {number}; save the file with plain numbers, "
@@ -133,6 +137,12 @@ class TextReader:
         self.promising, self.objection = False, None
         if layout is None:
             return False
+        if whole := self._with_first_line(layout):
+            if looks_whole(self._window, whole):
+                layout = whole
+            elif len(layout.rows) < VOUCHING and not final:
+                self.promising = True
+                return False
         unreadable = sum(not is_readable(line) for line in self._window[layout.start :])
         if unreadable > len(layout.rows):
             return False  # noise makes a number now and then
@@ -151,6 +161,14 @@ class TextReader:
             return False
         self._adopt(layout, choice)
         return True
+
+    def _with_first_line(self, layout: Layout) -> Layout | None:
+        """`layout` with the first line as a sample too, if only a fear of a cut kept that out."""
+        if layout.labels or not self._skip or self.mid_sample:
+            return None
+        whole = discover(self._window, self._header)
+        alike = whole and whole.start == 0 and len(whole.rows) == len(layout.rows) + 1
+        return whole if alike else None
 
     def _is_evident(self, layout: Layout, choice: Choice) -> bool:
         """Whether one sample is enough: it holds what the model reads, and no more is to come."""

@@ -67,8 +67,43 @@ def test_the_first_sample_does_not_wait_for_a_second(data):
 
 
 def test_a_port_s_first_and_last_bare_lines_may_be_cut():
-    values, _, counts = decode(b"5,53\n1,2\n3,4\n5,6", live=True)
-    assert (values.tolist(), counts.damaged) == ([[1, 2], [3, 4]], 2)
+    values, _, counts = decode(b"5,53\n11,2\n13,4\n15,6", live=True)
+    assert (values.tolist(), counts.damaged) == ([[11, 2], [13, 4]], 2)
+
+
+@pytest.mark.parametrize("size", [None, 1])
+@pytest.mark.parametrize(
+    ("first", "kept"),
+    [("12.34", True), ("-1.5", True), ("2.34", False), (".34", False), ("34", False), ("", False)],
+)
+def test_a_port_s_first_line_is_kept_if_it_is_spelt_like_a_later_one(first, kept, size):
+    inputs = [first, "12.5", "11.25", "-0.5", *["10.5"] * 8]
+    values, _, counts = decode("".join(f"{u},1\n" for u in inputs).encode(), size=size, live=True)
+    assert values[:, 0].tolist() == list(map(float, inputs[not kept :]))
+    assert counts.damaged == (not kept)
+
+
+@pytest.mark.parametrize("size", [None, 1])
+def test_a_port_s_first_line_is_kept_if_it_starts_a_count(size):
+    assert decode(lines("{t},{u},{y}\n"), size=size, live=True)[0].tolist() == ROWS
+
+
+def test_a_busy_board_s_first_bare_line_is_never_kept():
+    decoder = Decoder(Request(("u", "y")), live=True)
+    decoder.text.mid_sample = True
+    assert decoder.feed(b"5,53\n1,2\n3,4\n")[0].tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("message", [b"ERR", b"Sensor timeout", b"Failed to read from DHT sensor!"])
+def test_a_report_of_failure_may_stand_for_a_sample(message):
+    assert decode(b"u,y\n1,2\n%b\n3,4\n" % message)[1].tolist() == [0, GAP]
+    assert not decode(b"u,y\n1,2\n# %b\n3,4\n" % message)[1].any()
+    assert not decode(b"ms,u,y\n0,1,2\n5,1,2\n%b\n10,3,4\n" % message)[1].any()
+
+
+def test_a_wanted_label_may_start_with_any_character():
+    data = lines("2nd:{u},°C:{y}\n")
+    assert decode(data, wanted=("2nd", "°C"))[0].tolist() == ROWS
 
 
 def test_a_cut_label_does_not_hide_the_time():
