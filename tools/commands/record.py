@@ -9,7 +9,6 @@ import contextlib
 import dataclasses
 import json
 import math
-import os
 import sys
 import time
 
@@ -21,6 +20,7 @@ from ..accounts import account
 from ..plants import SIGNALS
 from ..recording import Drive, Driver, LogFile
 from .link_options import add_link_options, note, open_link, positive, stopping_on_signals
+from .paths import check_output
 
 EXAMPLES = """\
 rbfedge record /dev/ttyACM0 -o log.csv
@@ -61,10 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.signal and not args.drive:
         raise RbfEdgeError("--signal needs an input and its limits, such as --drive u=0:255")
-    if all(map(os.path.exists, (args.source, args.output))) and os.path.samefile(
-        args.source, args.output
-    ):
-        raise RbfEdgeError(f"{args.output} is the source; choose another name for the log")
+    check_output(args.output, [args.source])
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(contextlib.closing(LogFile(args.output, args.force)))
         source = stack.enter_context(contextlib.closing(open_link(args)))

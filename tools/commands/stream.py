@@ -20,6 +20,7 @@ from rbfedge.runtime.stream.table import Table
 
 from ..accounts import account, faults
 from .link_options import add_link_options, note, open_link, positive, stopping_on_signals
+from .paths import check_output
 
 if TYPE_CHECKING:
     from ..live import Views
@@ -75,8 +76,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     predictor = Predictor(load(args.model), args.adapt, args.move, args.rate)
-    if args.save and os.path.exists(args.save) and os.path.samefile(args.save, args.model):
-        raise RbfEdgeError(f"--save would overwrite the model {args.model}; choose a new name")
+    for path in filter(None, [args.save, args.plot_file]):
+        check_output(path, [args.model, args.source])
     if os.path.isfile(args.source) and os.path.samestat(os.stat(args.source), os.fstat(1)):
         raise RbfEdgeError(f"the rows would go into the source {args.source}; send them elsewhere")
     passed = (

@@ -25,7 +25,7 @@ class LogFile:
         if os.path.exists(path) and not replace:
             raise RbfEdgeError(f"{path} exists; choose a new name, or replace it with --force")
         if not os.access(os.path.dirname(path) or ".", os.W_OK):
-            raise RbfEdgeError(f"cannot write {path}; choose a folder that exists and is writable")
+            raise RbfEdgeError(f"cannot write {path}; choose a folder that is writable")
         self.samples = 0
         self._path, self._mode = path, "w" if replace else "x"
         self._file: io.FileIO | None = None

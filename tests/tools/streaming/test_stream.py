@@ -144,7 +144,7 @@ def test_the_panel_and_chart_leave_the_rows_as_the_smallest_install_gives_them(m
     [
         (["nowhere"], "no port or file nowhere"),
         (["-"], "standard input is empty"),
-        (["-", "--save", "tank.msgpack"], "would overwrite the model"),
+        (["-", "--save", "tank.msgpack"], "is an input of this command"),
         (["-", "--write-back"], "is no port"),
         (["tank.msgpack"], "neither text nor frames"),
     ],
