@@ -34,7 +34,8 @@ cdef extern from "host.h" nogil:
         rbf_model model
         rbf_track track
         rbf_work work
-        unsigned rollbacks
+        rbf_real doubt
+        unsigned still, rollbacks
         int learning
 
     const rbf_field *rbf_fields

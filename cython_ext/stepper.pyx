@@ -64,10 +64,20 @@ cdef class Stepper(Bound):
     cdef readonly int _status
     cdef const rbf_shape *shape
     cdef object older, newer
+    cdef bint busy
 
     def __init__(self, sizes, tables):
         super().__init__(sizes, tables)
         self.shape = rbf_shape_of(&self.state)
+
+    cdef inline int ready(self) except -1:
+        if self.shape == NULL or self.busy:
+            raise RuntimeError(
+                "this predictor is running in another thread; give each thread its own"
+                if self.busy
+                else "this predictor has no model; call Predictor.__init__ first"
+            )
+        return 0
 
     cdef inline int advance(self, const double *u, const double *y, double *y_hat) noexcept nogil:
         cdef int status = self.shape.step(&self.state, u, y, y_hat)
@@ -94,6 +104,7 @@ cdef class Stepper(Bound):
         value. The prediction has the shape of `y`, and is NaN while the lags fill.
         """
         cdef double[MAX_SIGNALS] inputs, outputs, predicted
+        self.ready()
         self.read(u, inputs, self.state.model.INPUTS, "inputs")
         cdef bint scalar = self.read(y, outputs, self.state.model.OUTPUTS, "outputs")
         self._status = self.advance(inputs, outputs, predicted)
@@ -105,6 +116,7 @@ cdef class Stepper(Bound):
         Changes nothing. Without `u` the last input is held.
         """
         cdef double[MAX_SIGNALS] inputs, predicted
+        self.ready()
         self.read(u, inputs, self.state.model.INPUTS, "inputs")
         if self.shape.forecast(&self.state, 1, inputs, NULL, predicted) & RBF_WARMING_UP:
             blank(predicted, self.state.model.OUTPUTS)
@@ -119,6 +131,7 @@ cdef class Stepper(Bound):
         """
         cdef double[MAX_SIGNALS] outputs
         cdef int count = self.state.model.OUTPUTS
+        self.ready()
         if not self.is_plan(n, future_u):
             n, future_u = self._checked_plan(n, future_u)
         if y_now is not None:
@@ -171,13 +184,31 @@ cdef class Stepper(Bound):
             doubles(self.newer)[i] = values[i]
         return self.newer
 
+    def _dump(self):
+        """All that changes as it runs, for `_load` of a stepper that was bound in the same way."""
+        cdef rbf_state *s = &self.state
+        scalars = s.track.seen, s.doubt, s.still, s.rollbacks, s.learning, self._status
+        return LANES, {name: self._bytes(name).copy() for name in self.spans}, scalars
+
+    def _load(self, dump):
+        cdef rbf_state *s = &self.state
+        lanes, arrays, scalars = dump
+        if lanes != LANES:
+            raise ValueError("this predictor ran on another kind of CPU; move its snapshot() instead")
+        for name, values in arrays.items():
+            self._bytes(name)[:] = values
+        s.track.seen, s.doubt, s.still, s.rollbacks, s.learning, self._status = scalars
+
     def _reset(self):
+        self.ready()
         rbf_init(&self.state)
         self._status = RBF_WARMING_UP
 
     def interrupt(self):
         """Refill the lags from the next sample on, as after a gap. What was learnt stays."""
+        self.ready()
         rbf_interrupt(&self.state)
+        self._status = RBF_WARMING_UP
 
     @property
     def learning(self):
@@ -210,11 +241,14 @@ cdef class Stepper(Bound):
         cdef double *out = doubles(predicted)
         cdef double *out_ahead = doubles(ahead)
         cdef double *path = doubles(scratch)
+        self.ready()
+        self.busy = True
         with nogil:
             for t in range(rows):
                 flags[t] = self.advance(inputs + t * n_u, outputs + t * n_y, out + t * n_y)
                 if horizon and (t == rows - 1 or not next_is_forecast):
                     self.look_ahead(horizon, NULL, path, out_ahead + t * n_y)
+        self.busy = False
         if next_is_forecast and rows > 1:
             ahead[: rows - 1] = predicted[1:]
         if rows:

@@ -16,8 +16,10 @@ __all__ = ["Learnt", "fingerprint"]
 def fingerprint(model: Model) -> int:
     """A checksum of the parameters, which tells one trained model from another."""
     scaling = np.array([(s.offset, s.scale) for s in (*model.inputs, *model.outputs)])
-    parts = (model.bias, model.linear, model.projection, model.centres, model.widths, model.weights)
-    return zlib.crc32(b"".join(part.astype("<f8").tobytes() for part in (scaling, *parts)))
+    units = model.projection, model.centres, model.widths, model.weights
+    parts = scaling, model.bias, model.linear, model.term_weights, model.start, *units
+    structure = repr((dataclasses.astuple(model.taps), model.subset, model.terms)).encode()
+    return zlib.crc32(structure + b"".join(part.astype("<f8").tobytes() for part in parts))
 
 
 class Learnt:

@@ -74,15 +74,34 @@ class Predictor(Stepper):
     ) -> None:
         if not isinstance(model, Model):
             raise RbfEdgeError("a Predictor needs a Model; read a model file with load(path)")
-        self.model = model
+        self._model = model
         self._inputs_act_later = all(tap.lag for tap in model.taps.all)
-        self.rule = Rule(adapt, move, 1.0 if rate is None else rate)
+        self._rule = Rule(adapt, move, 1.0 if rate is None else rate)
         self._layout = lay_out(model, self.rule, LANES)
         super().__init__(self._layout.sizes, self._layout.tables)
         self.reset()
 
     def __repr__(self) -> str:
         return f"Predictor({self.model!r}, adapt={self.rule.adapt!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arguments = self.model, self.rule.adapt, self.rule.move, self.rule.rate
+        intervals = self._pending.copy(), self._margin.copy(), self._rows
+        return type(self), arguments, (self._dump(), intervals)
+
+    def __setstate__(self, state: tuple[object, tuple[Floats, Floats, int]]) -> None:
+        core, (self._pending, self._margin, self._rows) = state
+        self._load(core)
+
+    @property
+    def model(self) -> Model:
+        """The trained model. To run another, make another predictor."""
+        return self._model
+
+    @property
+    def rule(self) -> Rule:
+        """How it learns."""
+        return self._rule
 
     @property
     def status(self) -> Status:
@@ -94,7 +113,12 @@ class Predictor(Stepper):
         learning = self.learning
         self._reset()
         self.learning = learning
-        self._pending = np.zeros((0, len(self.model.outputs)))
+        self._expect(0)
+
+    def _expect(self, horizon: int) -> None:
+        """Start the intervals afresh, for forecasts that fall due after `horizon` samples."""
+        self._pending = np.full((horizon, len(self.model.outputs)), np.nan)
+        self._margin, self._rows = self.model.interval(max(horizon, 1)), 0
 
     def interrupt(self) -> None:
         """Refill the lags from the next sample on, as after a gap. What was learnt stays."""
@@ -119,8 +143,7 @@ class Predictor(Stepper):
         next_is_forecast = horizon == 1 and self._inputs_act_later
         predicted, ahead, status = self._run(inputs, outputs, horizon, next_is_forecast)
         if len(self._pending) != horizon:
-            self._pending = np.full((horizon, len(self.model.outputs)), np.nan)
-            self._margin, self._rows = self.model.interval(max(horizon, 1)), 0
+            self._expect(horizon)
         if not horizon:
             return Trace(predicted, ahead, ahead, status)
         margin = track_margins(ahead, outputs, self._pending, self._rows, self._margin)
@@ -136,6 +159,8 @@ class Predictor(Stepper):
 
     def restore(self, snapshot: Model) -> None:
         """Take up what an earlier predictor of the same trained model had learnt."""
+        if not isinstance(snapshot, Model):
+            raise RbfEdgeError("restore needs a Model; read a checkpoint with load(path)")
         if fingerprint(snapshot) != fingerprint(self.model):
             if snapshot.provenance.get("adapted_from") != fingerprint(self.model):
                 raise RbfEdgeError("the checkpoint comes from another model; remove or rename it")

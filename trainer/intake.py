@@ -37,9 +37,7 @@ def records_for(model: Model, u: Any, y: Any) -> list[Record]:
     Columns go by name where they bear any of the model's names, and otherwise by position.
     """
     if not isinstance(model, Model):
-        raise RbfEdgeError(
-            f"got {type(model).__name__} for the model; pass one from fit or load"
-        )
+        raise RbfEdgeError(f"got {type(model).__name__} for the model; pass one from fit or load")
     names = model.input_names, model.output_names
     records = []
     for record in _records(u, y, *names):

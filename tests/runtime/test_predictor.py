@@ -1,3 +1,7 @@
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,6 +62,37 @@ def test_a_snapshot_is_what_was_learnt_and_can_be_resumed(seed, rule):
         each.interrupt()
         np.testing.assert_allclose(each.run(u, y), snapshot.predict(u, y), atol=1e-9)
     np.testing.assert_array_equal(snapshot.poles(), model.poles())
+
+
+@given(seeds, rules, st.sampled_from([copy.copy, lambda p: pickle.loads(pickle.dumps(p))]))
+def test_a_copy_goes_on_as_the_original_does(seed, rule, duplicate):
+    model, u, y = drifted(seed)
+    predictor = Predictor(model, *rule)
+    predictor.trace(u[:100], y[:100], horizon=2)
+    twin = duplicate(predictor)
+    np.testing.assert_equal(*(tuple(p.trace(u[100:], y[100:], 2)) for p in (predictor, twin)))
+
+
+def test_misuse_raises_and_cannot_reach_the_core():
+    model, u, y = drifted(0, units=37)
+    predictor = Predictor(model, "rls")
+    with pytest.raises(AttributeError):
+        predictor.model = oracle.random_model(1)
+    with pytest.raises(RuntimeError, match="no model"):
+        Predictor.__new__(Predictor).predict()
+
+    def step_during(running):
+        while not running.done():
+            predictor.predict()
+
+    with ThreadPoolExecutor(1) as pool, pytest.raises(RuntimeError, match="another thread"):
+        step_during(pool.submit(predictor.run, np.tile(u, (2000, 1)), np.tile(y, (2000, 1))))
+
+
+def test_masked_values_are_missing():
+    model, u, y = drifted(0)
+    masked = np.ma.masked_greater(y, np.quantile(y, 0.9))
+    np.testing.assert_equal(*(Predictor(model).run(u, x) for x in (masked, masked.filled(np.nan))))
 
 
 def test_another_models_checkpoint_is_refused():
