@@ -17,6 +17,7 @@ from rbfedge.runtime import RbfEdgeError
 from . import arrays, limits
 from .capture import is_capture, read_capture
 from .delimited import read_delimited
+from .layout import are_whole_lines
 from .table import Table
 from .text import Text
 from .workbook import read_workbook
@@ -101,8 +102,16 @@ def _read_text(text: Text, decimal: str | None) -> Table:
     if _JSON_DOCUMENT.match(text.head):
         with _library_errors():
             return arrays.read_json(text.read())
+    if _quotes_whole_lines(text.first_lines):
+        text = Text.of(line.strip('"') for line in text.lines())
     table = None if is_capture(text.first_lines) else read_delimited(text, decimal)
     return table or read_capture(text)
+
+
+def _quotes_whole_lines(lines: list[str]) -> bool:
+    """A spreadsheet that was given the wrong separator saves each line as one quoted cell."""
+    quoted = all(re.fullmatch(r'("[^"]*")?', line) for line in lines)
+    return quoted and are_whole_lines([line.strip('"') for line in lines])
 
 
 def _unpacked(file: BinaryIO) -> BinaryIO:

@@ -15,7 +15,7 @@ from .header import COMMENT, Row, header_period, names_and_units, stated_period
 from .numbers import is_missing, is_number
 from .table import Cells, Table
 
-__all__ = ["Layout", "find_layout", "is_value"]
+__all__ = ["Layout", "are_whole_lines", "find_layout", "is_value"]
 
 _MESSAGE = re.compile(r"\s*([^\W\d_]|[\[*<=]|--)")
 _SUMMARY = re.compile(r"(?i)\s*(grand )?(total|sum(me)?|mean|average|min|max|std\w*)s?:?\s*")
@@ -24,6 +24,12 @@ _SUMMARY = re.compile(r"(?i)\s*(grand )?(total|sum(me)?|mean|average|min|max|std
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, a date or a clock time."""
     return is_number(cell) or is_stamp(cell)
+
+
+def are_whole_lines(cells: Sequence[str]) -> bool:
+    """Whether a table's only column holds lines, as when a log is pasted into a sheet."""
+    filled = [cell for cell in cells if cell]
+    return 2 * sum(map(is_value, filled)) < len(filled)
 
 
 @dataclass(frozen=True)

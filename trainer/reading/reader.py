@@ -79,6 +79,8 @@ def read_record(
             f"read_record takes a file's name, not a {type(path).__name__}; "
             "pass arrays and tables straight to fit(u, y)"
         )
+    if not (model is None or isinstance(model, Model)):
+        raise RbfEdgeError("model must be a Model; read a model file with load(path)")
     source = os.fspath(path)
     timing = Timing(time_unit, date_order, sample_time, resample, decimate, model)
     if decimal not in (None, *DECIMAL_MARKS):

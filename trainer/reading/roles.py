@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -40,7 +40,7 @@ def chosen(table: Table, choice: Choice) -> list[Column] | None:
     if choice is None:
         return None
     columns: list[Column] = []
-    for item in [choice] if isinstance(choice, str | int) else choice:
+    for item in [choice] if isinstance(choice, str) or not isinstance(choice, Iterable) else choice:
         if not isinstance(item, str) or _lookup(table, item):
             columns.append(_column(table, item))
         elif folded(item) != "none":

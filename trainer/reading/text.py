@@ -2,7 +2,8 @@
 
 import io
 import re
-from typing import BinaryIO
+from collections.abc import Iterable
+from typing import BinaryIO, Self
 
 __all__ = ["Text"]
 
@@ -37,6 +38,11 @@ class Text:
         self.first_lines = lines[:HEAD_LINES] if end == self.size else lines[:-1] or lines
         ends = max(self.head.count("\n"), self.head.count("\r"))
         self.line_count = ends * self.size / max(end, 1)  # an estimate
+
+    @classmethod
+    def of(cls, lines: Iterable[str]) -> Self:
+        """These lines, as if a file held them."""
+        return cls(io.BytesIO("\n".join([*lines, ""]).encode()))
 
     def read(self, start: int = 0) -> str:
         """The text from byte `start` on."""

@@ -9,10 +9,11 @@ import numpy as np
 from rbfedge.runtime import RbfEdgeError
 from rbfedge.runtime.names import folded
 
-from .layout import find_layout
+from .delimited import read_delimited
+from .layout import are_whole_lines, find_layout
 from .numbers import decimal_mark
 from .table import Table
-from .text import HEAD_LINES
+from .text import HEAD_LINES, Text
 
 __all__ = ["read_workbook"]
 
@@ -44,6 +45,8 @@ def read_workbook(file: BinaryIO, sheet: str | int | None, decimal: str | None) 
 
 def _table(rows: Sequence[Sequence[object]], decimal: str | None) -> Table:
     head = rows[:HEAD_LINES]
+    if rows and len(rows[0]) == 1 and are_whole_lines([_shown(row[0]) for row in head]):
+        return read_delimited(Text.of(_shown(row[0]) for row in rows), decimal) or Table(())
     layout = find_layout([[_shown(cell) for cell in row] for row in head])
     if layout is None:
         return Table(())

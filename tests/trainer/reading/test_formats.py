@@ -156,3 +156,9 @@ def test_the_limit_of_cells(read, monkeypatch, form):
     monkeypatch.setattr(limits, "MAX_CELLS", ROWS)
     with pytest.raises(RbfEdgeError, match="limit of 120 cells"):
         read(FORMS[form][0]())
+
+
+def test_a_log_pasted_into_one_column_of_a_sheet(tmp_path):
+    pasted = pd.DataFrame(text("u,y", "{u},{y}").splitlines())
+    pasted.to_excel(tmp_path / "log.xlsx", header=False, index=False)
+    assert_exact(read_record(tmp_path / "log.xlsx"))

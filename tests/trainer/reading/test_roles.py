@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.trainer import read_record
 
 from .logs import ROWS, assert_exact, stamped, text
 
@@ -18,7 +19,14 @@ def model(inputs="pwm", outputs="speed", **changes):
 
 
 @pytest.mark.parametrize(
-    "roles", [(" pwm", "SPEED"), (["PWM"], ["speed [rpm]"]), (2, "3"), ("pwm", None)]
+    "roles",
+    [
+        (" pwm", "SPEED"),
+        (["PWM"], ["speed [rpm]"]),
+        (2, "3"),
+        (np.int64(2), np.array([3])),
+        ("pwm", None),
+    ],
 )
 def test_columns_by_name_or_position(read, roles):
     record = read(MOTOR, *roles)
@@ -132,3 +140,10 @@ def test_another_sample_time_is_refused(read):
 def test_a_model_settles_an_unknown_time_unit(read):
     record = read(stamped(20 * np.arange(ROWS)), model=model("u", "y", sample_time=0.02))
     assert record.sample_time == 0.02
+
+
+def test_arguments_of_the_wrong_kind_are_refused(read):
+    with pytest.raises(RbfEdgeError, match="straight to fit"):
+        read_record(np.zeros((9, 2)))
+    with pytest.raises(RbfEdgeError, match="load"):
+        read(MOTOR, model="motor.msgpack")

@@ -43,6 +43,7 @@ SAME = {
     "spaced": text(" U , Y ", " {u} , {y} "),
     "space after comma": text("u, y", "{u}, {y}"),
     "quoted": text('"u","y"', '"{u}","{y}"'),
+    "whole lines quoted": text('"u,y"', '"{u},{y}"', "\r\n"),
     "sep line": text("sep=;\nu;y", "{u};{y}"),
     "decimal commas": text("u;y", "{u};{y}").replace(".", ","),
     "decimal commas in tabs": text("u\ty", "{u}\t{y}").replace(".", ","),
@@ -277,3 +278,8 @@ def test_public_forms_give_the_numbers_of_the_clean_one():
 def test_public_logs(name, inputs, outputs, rows, period):
     record = read_record(public(f"logs/{name}"), inputs, outputs)
     assert ([len(y) for _, y in record.runs()], record.sample_time) == ([rows], period)
+
+
+def test_one_quoted_column_of_decimal_commas_stays_one_column(read):
+    record = read(text("", '"{y}"').replace(".", ","))
+    np.testing.assert_array_equal(record.y, Y[:, None])
