@@ -56,8 +56,9 @@ def row(entry, model, precision):
         met &= ((change <= growth * rmse(exact, y)) | near).all()
     verdict = "refused" if learning.accuracy.fault else "met" if met else "MISSED"
     percents = (f"{100 * change:.3f}%" for change in np.max(changes, axis=0))
-    bits = 16 if frozen.build.layout.sizes.get("NARROW") else 32
-    return [name_of(entry), f"{model.units} in {bits} bits", *percents, f"{furthest:.0e}", verdict]
+    wide = frozen.build.layout.sizes.get("NARROW") == 0
+    units = f"{model.units}{', in 32 bits' * wide}"
+    return [name_of(entry), units, *percents, f"{furthest:.0e}", verdict]
 
 
 def main():
