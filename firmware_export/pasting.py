@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rbfedge.runtime.layout import INDEX_TABLES
 
 from .ctext import WIDTH, c_array
+from .notes import SIZE_NOTES, TABLE_NOTES
 from .pruning import prune, replace_calls
 
 __all__ = ["core_text", "render_code"]
@@ -28,41 +29,6 @@ PUBLIC_MACROS = {
 }
 PUBLIC_TYPES = {"rbf_state", "rbf_saved"}
 _DATA = "/* This model's sizes and data. */\n"
-
-TABLE_NOTES = {
-    "scaling": "Each signal's offset and scale: the inputs, then the outputs",
-    "ranges": "Each signal's lowest and highest value in training, with a margin",
-    "limits": "Each output's physical limits",
-    "integrating": "Whether the model predicts an output's increment",
-    "bounds": "The bound on each residual",
-    "noise": "The mean size of each residual in training",
-    "quiet": "The least size of residual that spikes and drift are judged against",
-    "heads": "Where each signal starts in the lags",
-    "sources": "Where each tap is found in the lags or the memory",
-    "tap_inputs": "The input that each input tap belongs to",
-    "bias": "The bias b",
-    "linear": "The linear part A, row by row",
-    "projection": "The projection P, row by row",
-    "subset": "The places in v that the units read",
-    "centres": "The centres, unit by unit",
-    "sharpness": "log2(e) / width^2",
-    "round_units": "The centres and widths, unit by unit",
-    "slopes": "The slope of each (z - centre) / width, unit by unit",
-    "intercepts": "And its value where z is 0",
-    "wide_units": "The centres, widths and weights, unit by unit",
-    "weights": "The weights W, unit by unit",
-    "row_shifts": "The power of two that scales each row of W",
-    "terms": "The noise terms",
-    "term_weights": "Their weights G, row by row",
-    "start": "For each of the first samples, the gains that correct the hidden state",
-    "rates": "The rates of recovery and of learning",
-    "gain_scales": "What turns an output's answer to a gain or an offset into a number near 1",
-    "prior": "The covariance that learning starts from and forgets towards",
-    "to_integers": "2^bits for each signal",
-    "to_floats": "2^-bits for each output",
-    "test_vectors": "For each sample of the self-test: the inputs, the outputs, the predictions",
-    "test_slack": "How far a prediction may be from the stored one",
-}
 
 
 def render_code(
@@ -99,15 +65,16 @@ def _narrow_indices(tables: Mapping[str, NDArray[Any]]) -> tuple[dict[str, NDArr
 
 
 def _data(sizes: Mapping[str, int], tables: Mapping[str, NDArray[Any]], used: set[str]) -> str:
-    lines = [
-        f"#define RBF_{name} {f'0x{size:08X}u' if name.endswith('_ID') else size}"
-        for name, size in sizes.items()
-        if f"RBF_{name}" in used
-    ]
+    lines = [_define(name, size) for name, size in sizes.items() if f"RBF_{name}" in used]
     for name, table in tables.items():
         if f"rbf_{name}" in used:
             lines += ["", f"/* {TABLE_NOTES[name]}. */", c_array(f"rbf_{name}", table)]
     return "\n".join(lines) + "\n"
+
+
+def _define(name: str, size: int) -> str:
+    line = f"#define RBF_{name} " + (f"0x{size:08X}u" if name.endswith("_ID") else str(size))
+    return f"{line:31} /* {SIZE_NOTES[name]} */" if name in SIZE_NOTES else line
 
 
 def _renamed(text: str, name: str) -> str:

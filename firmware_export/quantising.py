@@ -107,10 +107,8 @@ def _integers(values: ArrayLike, bits: ArrayLike, most: int = _INT32) -> NDArray
 
 def _headroom(model: Model) -> int:
     """Bits to spare in the rows, so that no partial sum saturates while the whole is small."""
-    swing = np.maximum(
-        model.weights.clip(min=0).sum(axis=1), -model.weights.clip(max=0).sum(axis=1)
-    )
-    largest = np.maximum(FAR / 2 + swing, np.abs(model.bias)).max()
+    rise, fall = model.weights.clip(min=0).sum(axis=1), model.weights.clip(max=0).sum(axis=1)
+    largest = np.maximum(FAR / 2 + np.maximum(rise, -fall), np.abs(model.bias)).max()
     return min(max(-bits_for(largest, FAR), 0), REAL_BITS) if model.units else 0
 
 
@@ -135,7 +133,7 @@ def _signal_tables(layout: Layout, bits: NDArray[np.int_]) -> dict[str, NDArray[
     output_bits = bits[layout.sizes["INPUTS"] :]
     return {
         "scaling": np.column_stack(scaling).astype(np.int32).ravel(),
-        "ranges": _integers(layout.tables["ranges"], bits.repeat(2)),
+        "ranges": _integers(layout.tables["ranges"], bits.repeat(2), VALUE_FAR),
         "limits": _integers(layout.tables["limits"], output_bits.repeat(2), VALUE_FAR),
         "to_integers": np.exp2(bits).astype(np.float32),
         "to_floats": np.exp2(-output_bits).astype(np.float32),
