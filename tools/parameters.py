@@ -8,7 +8,7 @@ from rbfedge.runtime import Model
 from rbfedge.runtime.arrays import Floats
 from rbfedge.trainer.lags import tap_signals
 
-__all__ = ["linear_table", "noise_table", "unit_table"]
+__all__ = ["linear_table", "noise_table", "projection_table", "unit_table"]
 
 Table = list[dict[str, Any]]
 
@@ -51,6 +51,18 @@ def linear_table(model: Model) -> Table:
     used = values.any(axis=0)
     names = np.array(["1", *_place_names(model)])[used]
     return _rows({"term": names, **_by_row("in", model, values[:, used])})
+
+
+def projection_table(model: Model) -> Table:
+    """The constant and the coefficients of z1, z2 and so on, if the units read a projection."""
+    if not model.projection.size:
+        return []
+    offsets, scales = _place_scaling(model)
+    slopes = model.projection / scales
+    values = np.column_stack([-slopes @ offsets, slopes])
+    used = values.any(axis=0)
+    columns = {f"in z{k + 1}": row[used] for k, row in enumerate(values)}
+    return _rows({"term": np.array(["1", *_place_names(model)])[used], **columns})
 
 
 def noise_table(model: Model) -> Table:

@@ -61,6 +61,17 @@ def test_the_unit_table_rebuilds_the_prediction(run):
     assert units[-1]["ESR"] == load("m").provenance["selection"]["esr"][-1]
 
 
+def test_the_projection_table_says_what_the_units_read(run):
+    linear = fit(U, Y, method="linear", output_lags=1, input_lags=1)
+    unit = {"centres": [[0.3]], "widths": [[1.5]], "weights": [[2.0]]}
+    linear.replace(projection=[[0.5, -2.0]], **unit).save("m")
+    tables = json.loads(run("inspect m --json")[1])
+    z = np.dot([term["in z1"] for term in tables["projection"]], [1, Y[8], U[8]])
+    (unit,) = tables["units"]
+    added = unit["weight y"] * np.exp(-(((z - unit["z1"]) / unit["width z1"]) ** 2))
+    assert added == pytest.approx(load("m").predict(U, Y)[9] - linear.predict(U, Y)[9])
+
+
 def test_the_linear_table_rebuilds_the_prediction(run):
     run("train log.csv -o m --method linear --output-lags 1 --input-lags 1")
     row = [term["in y"] for term in json.loads(run("inspect m --json")[1])["linear"]]

@@ -12,7 +12,7 @@ from rbfedge.firmware_export import estimate_cost
 from rbfedge.runtime import Model, RbfEdgeError, load
 from rbfedge.runtime.summary import describe
 from rbfedge.tools.display import print_facts, print_json, print_table
-from rbfedge.tools.parameters import linear_table, noise_table, unit_table
+from rbfedge.tools.parameters import linear_table, noise_table, projection_table, unit_table
 from rbfedge.trainer.multiscale import weight_sum
 
 EXAMPLES = """\
@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
     tables = {
         "signals": _signal_table(model),
         "linear": linear_table(model),
+        "projection": projection_table(model),
         "units": unit_table(model),
         "noise_terms": noise_table(model),
         "on_target": _cost_table(model),
