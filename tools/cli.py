@@ -61,6 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except MemoryError:
         return _fail("out of memory; use fewer rows or a smaller model")
+    except ModuleNotFoundError as error:
+        return _fail(f"this needs {error.name}; install rbfedge with its dependencies")
     except (RbfEdgeError, OSError) as error:
         return _fail(str(error))
     return code

@@ -64,12 +64,15 @@ RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
 }
 
 /* Whether the adapting model's error is an eighth above the trained one's. At rest it must be far
- * worse, because one operating point says little about the others. */
-RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w)
+ * worse, because one operating point says little about the others. An outlier that only the
+ * adapting model sees is its own doing, and is harm at once. */
+RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w, int outlier)
 {
     rbf_real excess = 0;
     for (int r = 0; r < RBF(OUTPUTS); r++) {
         const rbf_real noise = rbf_read(RBF(noise) + r), trained = s->trained_error[r];
+        if (outlier && rbf_halve(rbf_abs(w->error[r]), 3) > rbf_max(rbf_abs(w->trained[r]), trained))
+            return 1;
         s->adapted_error[r] = rbf_follow(s, s->adapted_error[r], w->error[r]);
         excess += s->adapted_error[r] - trained - rbf_halve(trained, 3);
         excess = rbf_add(excess, s->still < RBF_AT_REST ? 0 : -2 * noise);
@@ -113,14 +116,14 @@ RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
 }
 
 /* Learns from the sample that has just moved into the lags. Returns the drift status. */
-RBF_INLINE int rbf_learn(rbf_state *s, rbf_work *w, int first)
+RBF_INLINE int rbf_learn(rbf_state *s, rbf_work *w, int first, int outlier)
 {
     const rbf_real weight = rbf_mul(rbf_trust(s), rbf_excitation(s, first));
     int status;
     for (int r = 0; !RBF(TWINS) && r < RBF(OUTPUTS); r++) /* both models share the units */
         w->trained[r] = rbf_add(w->error[r], w->steps[r]);
     status = rbf_watch_drift(s, w->trained);
-    if (rbf_does_harm(s, w) && s->learning) {
+    if (rbf_does_harm(s, w, outlier) && s->learning) {
         rbf_forget(s);
         s->rollbacks++;
     } else if (weight > 0 && s->learning) {

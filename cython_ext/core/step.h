@@ -51,7 +51,7 @@ RBF_PUBLIC int rbf_step(rbf_state *s, const rbf_value *u, const rbf_value *y, rb
         return status;
     status = rbf_watch_spikes(s, w, status);
     if (RBF(LEARNT))
-        return status | rbf_learn(s, w, seen == RBF(WARMUP));
+        return status | rbf_learn(s, w, seen == RBF(WARMUP), status & RBF_OUTLIER);
     return status | rbf_watch_drift(s, w->error);
 }
 

@@ -90,6 +90,27 @@ RBF_INLINE rbf_real rbf_answer(const rbf_state *s, const rbf_work *w, int r, int
     return rbf_clamp(rbf_mul(16 * rbf_clamp(change, RBF_REAL(4)), unit), RBF_REAL(4));
 }
 
+#if RBF_HAS(TWIN_MEMORY)
+/* Makes the memory what it would be had a gain always differed by `change`, as its probe shows.
+ * Otherwise a slow state shows the change late, and the gain overshoots. A probe that has strayed
+ * far is a poor guide, so the change, which is returned, is cut to move no value by over 1/4. */
+RBF_INLINE rbf_real rbf_carry_memory(rbf_state *s, const rbf_real *probe, rbf_real change)
+{
+    const rbf_real most = RBF_REAL(1. / 64);
+    rbf_real reach = most;
+    for (int k = 0; k < RBF(MEMORY); k++)
+        reach = rbf_max(reach, rbf_abs(probe[k] - s->track.memory[k]));
+    change = rbf_clamp(change, rbf_div(most, reach));
+    for (int k = 0; k < RBF(MEMORY); k++) {
+        const rbf_real shift = rbf_mul(16 * change, probe[k] - s->track.memory[k]);
+        s->track.memory[k] += shift;
+        for (int twin = 1; twin < RBF(TWINS); twin++)
+            rbf_twin_memory(s, twin)[k] += shift;
+    }
+    return change;
+}
+#endif
+
 /* A normalised gradient step on the gains and offsets; steps[r] is output r's weighted error. */
 RBF_INLINE void rbf_update_gains(rbf_state *s, rbf_work *w)
 {
@@ -110,19 +131,11 @@ RBF_INLINE void rbf_update_gains(rbf_state *s, rbf_work *w)
         const rbf_real low = i % 2 ? RBF_REAL(-8) : RBF_REAL(-0.75);
         const rbf_real high = i % 2 ? RBF_REAL(8) : RBF_REAL(3);
         const rbf_real wanted = *gain + rbf_div(w->gains[i], divisor);
-        const rbf_real next = rbf_max(rbf_min(wanted, high), low);
+        rbf_real change = rbf_max(rbf_min(wanted, high), low) - *gain;
 #if RBF_HAS(TWIN_MEMORY)
-        /* The memory becomes what it would be had the gain always been this. Otherwise a slow
-         * state shows the change late, and the gain overshoots. */
-        for (int k = 0; k < RBF(MEMORY); k++) {
-            const rbf_real apart = rbf_twin_memory(s, 1 + i)[k] - s->track.memory[k];
-            const rbf_real change = rbf_mul(16 * (next - *gain), apart);
-            s->track.memory[k] += change;
-            for (int twin = 1; twin < RBF(TWINS); twin++)
-                rbf_twin_memory(s, twin)[k] += change;
-        }
+        change = rbf_carry_memory(s, rbf_twin_memory(s, 1 + i), change);
 #endif
-        *gain = next;
+        *gain += change;
     }
 }
 #endif

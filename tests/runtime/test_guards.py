@@ -106,6 +106,17 @@ def test_what_no_longer_helps_is_rolled_back(model, adapt):
     assert error(repaired.snapshot().predict(u, y), y) < 1.05 * NOISE
 
 
+def test_a_wild_error_of_the_adapting_model_alone_is_rolled_back_at_once(model):
+    u = moving(100)
+    y, predictor = logged(model, u), Predictor(model)
+    predictor.run(u[:50], y[:50])
+    snapshot = predictor.snapshot()
+    predictor.restore(snapshot.replace(bias=snapshot.bias + 1))
+    predicted = predictor.run(u[50:], y[50:])
+    assert predictor.rollbacks == 1
+    assert error(predicted[1:], y[51:]) < 1.5 * NOISE
+
+
 def test_signals_outside_the_training_range_are_flagged(model):
     predictor = Predictor(model)
     assert Status.OUT_OF_RANGE not in Status(predictor.trace([0.0], [0.0]).status[0])
