@@ -1,10 +1,12 @@
 """Writing rows to a reader that may be slow."""
 
 import collections
+import contextlib
 import math
 import os
 import select
 import stat
+import sys
 import threading
 import time
 
@@ -13,15 +15,17 @@ from .sources import TICK
 __all__ = ["RowOutput"]
 
 BACKLOG = 4 << 20  # bytes that may wait for the reader
+PIPE = 1 << 20  # bytes; the most that Linux gives a pipe without privileges
 ATOMIC = 512  # bytes that any pipe with room takes without blocking, in any number of writes
+CATCH_UP = 0.5  # seconds that a port can wait, once, for the reader to clear a full backlog
 GRACE = 1.0  # seconds that the reader still gets after `hurry`
 
 
 class RowOutput:
     """Writes whole rows to the descriptor `fd`, at once if it has room and else from a thread.
 
-    When the backlog is full, `write` waits for the reader or, if `lossy`, drops the rows and
-    counts them in `dropped`.
+    When the backlog is full, `write` waits for the reader. If `lossy` it waits only a moment, and
+    a reader that is still behind then loses rows, which are counted in `dropped`.
     """
 
     def __init__(self, fd: int, lossy: bool) -> None:
@@ -34,14 +38,16 @@ class RowOutput:
         self._thread: threading.Thread | None = None
         self._error: OSError | None = None
         self._deadline = math.inf
+        self._behind = False
+        _widen(fd)
 
     def write(self, rows: bytes) -> None:
         """Hand over rows that each end with LF. Raises the error of an earlier write."""
-        if len(rows) > self._room:
-            self._room = ATOMIC if self._has_room() else 0
+        self._find_room(len(rows))
         if len(rows) <= self._room:
             self._write_all(rows)
             self._room -= len(rows)
+            self._find_room(2 * len(rows))  # now, so that the next rows need not wait for it
         else:
             self._queue(rows)
             self._room = 0
@@ -58,7 +64,10 @@ class RowOutput:
 
     def _queue(self, rows: bytes) -> None:
         with self._changed:
-            self._wait_until_at_most(math.inf if self._lossy else BACKLOG)
+            if self._lossy:
+                self._let_catch_up()
+            else:
+                self._wait_until_at_most(BACKLOG)
             if self._size > BACKLOG:
                 self.dropped += rows.count(b"\n")
                 return
@@ -69,12 +78,20 @@ class RowOutput:
             self._thread = threading.Thread(target=self._drain, daemon=True)
             self._thread.start()
 
-    def _has_room(self) -> bool:
-        idle = os.name == "posix" and not self._size
-        return idle and bool(select.select([], [self._fd], [], 0)[1])
+    def _let_catch_up(self) -> None:
+        """A burst fills the backlog in milliseconds, which says nothing against the reader."""
+        waits = self._size > BACKLOG and not self._behind
+        self._wait_until_at_most(0, CATCH_UP if waits else 0)
+        self._behind = self._size > 0 and (self._behind or waits)
 
-    def _wait_until_at_most(self, size: float) -> None:
-        while self._size > size and not self._error and time.monotonic() < self._deadline:
+    def _find_room(self, size: int) -> None:
+        if size > self._room:
+            idle = os.name == "posix" and not self._size
+            self._room = ATOMIC if idle and select.select([], [self._fd], [], 0)[1] else 0
+
+    def _wait_until_at_most(self, size: int, seconds: float = math.inf) -> None:
+        end = time.monotonic() + seconds
+        while self._size > size and not self._error and time.monotonic() < min(end, self._deadline):
             self._changed.wait(TICK)
         if self._error:
             raise self._error
@@ -95,3 +112,12 @@ class RowOutput:
     def _write_all(self, rows: bytes) -> None:
         while rows:
             rows = rows[os.write(self._fd, rows) :]
+
+
+def _widen(fd: int) -> None:
+    """Let a pipe take a whole batch of rows, which saves switching to its reader and back."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # it is no pipe, or may not grow
+            fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, PIPE)

@@ -10,9 +10,14 @@ from rbfedge.runtime.stream.encoding import csv_header
 ROWS = 30_000
 
 
-@pytest.mark.parametrize("lossy", [False, True])
-def test_a_slow_reader_gets_whole_rows_in_order_and_the_rest_are_counted(lossy, monkeypatch):
+@pytest.fixture(autouse=True)
+def small_buffers(monkeypatch):
     monkeypatch.setattr(output, "BACKLOG", 10_000)
+    monkeypatch.setattr(output, "PIPE", 65_536)
+
+
+@pytest.mark.parametrize("lossy", [False, True])
+def test_a_slow_reader_gets_whole_rows_in_order_and_the_rest_are_counted(lossy):
     reading, writing = os.pipe()
     rows = output.RowOutput(writing, lossy)
 
@@ -33,6 +38,19 @@ def test_a_slow_reader_gets_whole_rows_in_order_and_the_rest_are_counted(lossy, 
     assert numbers == sorted(set(numbers))
     assert len(numbers) + rows.dropped == ROWS
     assert (rows.dropped > 0) == lossy
+
+
+def test_a_reader_that_pauses_during_a_burst_loses_nothing(monkeypatch):
+    monkeypatch.setattr(output, "CATCH_UP", 60)
+    reading, writing = os.pipe()
+    rows = output.RowOutput(writing, lossy=True)
+    with ThreadPoolExecutor(1) as pool, open(reading, "rb") as pipe:
+        received = pool.submit(lambda: time.sleep(0.1) or pipe.read())
+        for _ in range(100):
+            rows.write(b"123456789\n" * 500)
+        rows.flush()
+        os.close(writing)
+        assert (len(received.result(60)), rows.dropped) == (500_000, 0)
 
 
 def test_names_stay_text_in_a_header():
