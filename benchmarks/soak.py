@@ -1,7 +1,8 @@
 """Ten million faulty lines through a pseudo-terminal and `rbfedge stream`. Needs Linux.
 
 Every row is checked against what was sent, the port is unplugged now and then, and checkpoints
-are written all along. `--quick` sends a tenth as many.
+are written all along. The plant is a worn tank, so the model has something to learn.
+`--quick` sends a tenth as many.
 """
 
 import io
@@ -18,8 +19,9 @@ import numpy as np
 import pandas
 
 from benchmarks.common import show
+from rbfedge.runtime import load
 from tests.runtime.stream.faults import FaultyBoard
-from tests.runtime.stream.rig import Cable, tank_model
+from tests.runtime.stream.rig import Cable, tank_model, worn_tank
 from tests.support import COMMAND
 
 BLOCK = 20_000  # samples that are sent before their rows are checked
@@ -27,11 +29,31 @@ PLUGS = 5
 FAULTY_SHARE = 0.002
 
 
+class TankBoard(FaultyBoard):
+    """Repeats a record, in hundredths. The next eight decimals of each value number the sample."""
+
+    def __init__(self, form, u, y):
+        super().__init__(form, seed=0, share=FAULTY_SHARE)
+        self.hundredths = np.rint(100 * np.hstack([u, y])).astype(np.int64)
+        self._texts = [(b"%.2f" % a, b"%.2f" % b) for a, b in self.hundredths / 100]
+
+    def sample(self, k):
+        u, y = self._texts[k % len(self._texts)]
+        return b"%b%08d" % (u, k), b"%b%08d" % (y, k)
+
+    def identify(self, values):
+        """The sample number of each row of `values` (N, 2), and whether it is that sample."""
+        digits = np.rint(values * 1e10)
+        k = (digits[:, 0] % 10**8).astype(np.int64)
+        sent = self.hundredths[k % len(self.hundredths)] * 10**8 + k[:, None]
+        return k, ((digits == sent) | np.isnan(digits)).all(axis=1)
+
+
 class Soak:
     """One process on one line format."""
 
-    def __init__(self, form, folder):
-        self.board, self.port = FaultyBoard(form, seed=0, share=FAULTY_SHARE), folder / "port"
+    def __init__(self, board, folder):
+        self.board, self.port = board, folder / "port"
         self.lines = self.rows = self.wrong = self.unmarked = self.false_breaks = 0
         self.board.skip_to_wrap()
         self.memory, self._last, self._process = [], -1.0, None
@@ -73,29 +95,35 @@ class Soak:
 
     def _check(self, text):
         table = pandas.read_csv(io.BytesIO(text), header=None, skiprows=int(self.rows == 0))
-        u, y, status = (table.iloc[:, column] for column in (-5, -4, -1))
-        lost = np.diff(u, prepend=self._last) != 1
+        k, right = self.board.identify(table.iloc[:, -5:-3].to_numpy())
+        status = table.iloc[:, -1]
+        lost = np.diff(k, prepend=self._last) != 1
         marked = status.isin(
             [word for word in status.unique() if "gap" in word or "reboot" in word]
         )
-        self.wrong += int((y.notna() & (y != u + 0.5)).sum())
+        self.wrong += int((~right).sum())
         self.unmarked += int((lost & ~marked).sum())
         self.false_breaks += int((marked & ~lost).sum())
-        self.rows, self._last = self.rows + len(table), u.iloc[-1]
+        self.rows, self._last = self.rows + len(table), k[-1]
 
     def _resident(self):
         pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+def error(model, u, y):
+    return np.sqrt(np.nanmean((model.predict(u, y) - y) ** 2))
+
+
 def main():
     scale = 0.1 if "--quick" in sys.argv else 1
     plan = {"timed csv": 6e6, "csv": 1e6, "labelled": 1e6, "json": 1e6, "teleplot": 1e6}
-    rows, sound = [], True
+    rows, sound, record = [], True, worn_tank(5000)
     for form, samples in plan.items():
         with tempfile.TemporaryDirectory() as folder:
-            soak = Soak(form, Path(folder))
+            soak = Soak(TankBoard(form, *record), Path(folder))
             counts = soak.run(samples * scale)
+            learnt = error(load(Path(folder, "learnt")), *record) / error(tank_model(), *record)
         unaccounted = soak.lines - counts["used"] - counts["text"] - counts["damaged"]
         errors = [
             unaccounted,
@@ -105,11 +133,13 @@ def main():
             soak.false_breaks,
         ]
         growth = soak.memory[-1] - soak.memory[0]
-        sound &= not any(errors) and growth < 5 and counts["reconnects"] >= PLUGS - 1
+        sound &= not any(errors) and growth < 5 and learnt < 1 and counts["reconnects"] >= PLUGS - 1
         sent = [f"{soak.lines:,}", f"{soak.board.faults.total():,}"]
-        rows.append([form, *sent, *errors, f"{soak.memory[0]:.1f} to {soak.memory[-1]:.1f}"])
+        memory = f"{soak.memory[0]:.1f} to {soak.memory[-1]:.1f}"
+        rows.append([form, *sent, *errors, memory, f"{learnt:.2f}"])
     header = ["Format", "Lines", "Faults", "Lines unaccounted", "Intact samples lost"]
-    show([*header, "Wrong samples", "Unmarked losses", "False breaks", "Memory, MB"], rows)
+    header += ["Wrong samples", "Unmarked losses", "False breaks", "Memory, MB"]
+    show([*header, "Error, learnt / trained"], rows)
     return not sound
 
 

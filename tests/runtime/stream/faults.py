@@ -8,11 +8,11 @@ from collections import Counter
 
 PERIOD = 1000  # ms; large, so that long runs pass the wrap at 2^32
 FORMS = {
-    "csv": (b"u,y\n", b"%(u)d,%(y)b\n"),
-    "timed csv": (b"ms,u,y\r\n", b"%(ms)d,%(u)d,%(y)b\r\n"),
-    "labelled": (b"", b"u:%(u)d y:%(y)b\n"),
-    "json": (b"", b'{"y":%(y)b,"ms":%(ms)d,"u":%(u)d}\n'),
-    "teleplot": (b"", b">u:%(u)d\n>y:%(y)b\n"),
+    "csv": (b"u,y\n", b"%(u)b,%(y)b\n"),
+    "timed csv": (b"ms,u,y\r\n", b"%(ms)d,%(u)b,%(y)b\r\n"),
+    "labelled": (b"", b"u:%(u)b y:%(y)b\n"),
+    "json": (b"", b'{"y":%(y)b,"ms":%(ms)d,"u":%(u)b}\n'),
+    "teleplot": (b"", b">u:%(u)b\n>y:%(y)b\n"),
 }
 BOOT = b"ets Jul 29 2019 12:21:46\nrst:0x1 (POWERON_RESET),boot:0x13\nload:0x3fff0030,len:4\n"
 HARMLESS = ["message", "blank", "nan"]
@@ -30,6 +30,10 @@ class FaultyBoard:
         self._number = self._booted = 0
         self._calm = 5  # samples until the next fault may come
         self.faults, self.intact = Counter(), 0
+
+    def sample(self, k):
+        """The text of sample k's input and output."""
+        return b"%d" % k, b"%d.5" % k
 
     def emit(self, count):
         """The bytes of the next `count` samples, or faults in their place. The last is whole."""
@@ -55,7 +59,8 @@ class FaultyBoard:
     def _line(self, y=None):
         k, self._number = self._number, self._number + 1
         ms = (k - self._booted) * PERIOD % 2**32
-        return self._form % {b"ms": ms, b"u": k, b"y": y or b"%d.5" % k}
+        u, measured = self.sample(k)
+        return self._form % {b"ms": ms, b"u": u, b"y": y or measured}
 
     def _whole(self, y=None):
         self.intact += 1
