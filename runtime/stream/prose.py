@@ -17,10 +17,11 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _STAMP = re.compile(rb"^(\d\d:\d\d:\d\d[.\d]* -?> |\[[-\d:. ]+\] ?)")
 _BOOT = re.compile(rb"(?i)^ets |^rst:|\b(re)?boot|\breset\b|\brestart")
 _FAILURE = re.compile(rb"(?i)\b(err(or)?\b|fail|fault|time(d )?out|invalid|no data|skip)")
+_READING = re.compile(rb"[A-Za-z_\"']\s*[:=]\s*[-+]?\.?\d")  # such as a controller's `error:0.3`
 _COMMENT = re.compile(rb"(#|%|//)( |[A-Za-z]+ |$)|[-=*_#]{5,}+[A-Za-z \-=*_#]*$")
 _STYLED = re.compile(
     r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}([.'\s]\d{3})+(,\d+)?"  # thousands
-    r"|\u2212[\d.,]+|\([\d.,]+\)"  # a typographer's or an accountant's minus
+    r"|\u2212[\d.,]+|\([\d.,]+\)|[\d.,]+-"  # a typographer's or an accountant's minus
 )
 _SENTENCE = re.compile(r"""(?=.*[^\W\d]{2})[\[(<]?[^\W\d][\w\s.,:;!?'"()\[\]<>/=%+°-]*""")
 
@@ -38,7 +39,7 @@ def tells_of_boot(line: bytes) -> bool:
 
 def tells_of_failure(line: bytes) -> bool:
     """Whether the message `line` may stand in place of a sample, as `Failed to read` does."""
-    return _FAILURE.search(line) is not None and not _COMMENT.match(line)
+    return _FAILURE.search(line) is not None and not (_COMMENT.match(line) or _READING.search(line))
 
 
 class Prose:

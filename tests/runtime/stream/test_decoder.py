@@ -101,6 +101,17 @@ def test_a_report_of_failure_may_stand_for_a_sample(message):
     assert not decode(b"ms,u,y\n0,1,2\n5,1,2\n%b\n10,3,4\n" % message)[1].any()
 
 
+@pytest.mark.parametrize("form", [">u:{u}\n>error:-0.3\n>y:{y}\n", "{u},{y}\nerror = 0.3 V\n"])
+def test_a_signal_named_error_is_no_failure(form):
+    values, marks, _ = decode(lines(form, "u,y\n"))
+    assert (values.tolist(), marks.any()) == (ROWS, False)
+
+
+def test_a_file_with_a_trailing_minus_is_refused():
+    with pytest.raises(RbfEdgeError, match=r"cannot be sure of the number 0\.5-"):
+        decode(b"u,y\n1,2\n0.5-,3\n")
+
+
 def test_a_wanted_label_may_start_with_any_character():
     data = lines("2nd:{u},°C:{y}\n")
     assert decode(data, wanted=("2nd", "°C"))[0].tolist() == ROWS

@@ -31,12 +31,13 @@ def table(data):
     return np.genfromtxt(io.BytesIO(data), delimiter=",", names=True)
 
 
-def test_a_file_sent_through_a_pty_gives_exactly_the_predictor_s_numbers(model, start):
+@pytest.mark.parametrize("header", [b"u,y\n", b""])
+def test_a_file_sent_through_a_pty_gives_exactly_the_predictor_s_numbers(model, start, header):
     with Cable() as cable:
         process = start(
             "stream", model, cable.name, "--samples", 2000, "--horizon", 3, "--interval"
         )
-        threading.Thread(target=cable.send, args=[csv_of(U, Y)], daemon=True).start()
+        threading.Thread(target=cable.send, args=[csv_of(U, Y, header)], daemon=True).start()
         rows = table(process.communicate(timeout=60)[0])
     trace = Predictor(tank_model()).trace(U, Y, 3)
     assert rows.dtype.names == ("u", "y", "y_pred", "y_next", "y_low", "y_high", "status")
