@@ -40,14 +40,14 @@ class Descent:
         if not len(rows) or rows.min() < 0 or rows.max() >= min(len(taps), len(targets)):
             raise RbfEdgeError("an epoch needs rows that both the taps and the targets have")
         total = self._core._descend(taps, targets, rows, self.rate)
-        return total / (len(rows) * targets.shape[1])
+        return total / (len(rows) * len(self._model.outputs))
 
     @property
     def centres(self) -> Floats:
         """The centres as they now stand."""
         return self._learnt.centres()
 
-    def set_widths(self, width: ArrayLike) -> None:
+    def set_widths(self, width: float | Floats) -> None:
         """Give the units this width, or these. It needs a `move` other than "none"."""
         self._learnt.stretches[: self._model.units] = width / self._model.widths[:, 0] - 1
 

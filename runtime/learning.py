@@ -65,4 +65,5 @@ class Rule:
         information = model.information if len(model.information) == size else np.eye(size)
         ridge = _RIDGE * np.trace(information) / size * np.eye(size)
         inverse = np.linalg.inv(information + ridge)
-        return self.rate * _RLS_PRIOR[model.sensitivity.size > 0] * (inverse + inverse.T) / 2
+        symmetric: Floats = (inverse + inverse.T) / 2
+        return self.rate * _RLS_PRIOR[model.sensitivity.size > 0] * symmetric

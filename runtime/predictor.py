@@ -182,7 +182,7 @@ class Predictor(Stepper):
             names = self.model.input_names if what == "inputs" else self.model.output_names
             value = by_name(value, names, value.keys())
         sample = as_columns(value if np.iterable(value) else [value], what)
-        return as_columns(sample.reshape(1, -1), what, count)[0]
+        return as_columns(sample.reshape(1, -1), what, count).ravel()
 
     def _checked_plan(self, n: Any, future_u: Any) -> tuple[int, Floats | None]:
         n = check_count("n", n, 0, MAX_FORECAST)
