@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 _Floats = NDArray[np.float64]
 
 def solve(matrix: _Floats, vector: _Floats) -> bool: ...
+def spectral_radius(matrix: _Floats) -> float: ...
 
 class Simulator:
     def __init__(

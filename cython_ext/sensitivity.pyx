@@ -13,9 +13,10 @@ rows at a time, so memory does not grow with rows times parameters.
 
 import numpy as np
 
+from libc.math cimport INFINITY, hypot, isfinite
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dsyrk
-from scipy.linalg.cython_lapack cimport dposv
+from scipy.linalg.cython_lapack cimport dgeev, dposv
 
 from lanes cimport LANES, decay, lane, splat
 
@@ -95,6 +96,26 @@ def solve(double[:, ::1] matrix, double[::1] vector):
     with nogil:
         dposv("U", &n, &one, &matrix[0, 0], &n, &vector[0], &n, &info)
     return info == 0
+
+
+def spectral_radius(double[:, ::1] matrix):
+    """The largest size of an eigenvalue, spoiling `matrix`; without NumPy's cost per call."""
+    cdef int i, j, n = len(matrix), one = 1, space = 4 * n, info
+    cdef double[::1] parts = np.empty(6 * n)
+    cdef double largest = 0
+    for i in range(n):
+        for j in range(n):
+            if not isfinite(matrix[i, j]):
+                return INFINITY
+    if n == 0:
+        return 0.0
+    dgeev(
+        "N", "N", &n, &matrix[0, 0], &n, &parts[0], &parts[n],
+        NULL, &one, NULL, &one, &parts[2 * n], &space, &info,
+    )
+    for i in range(n):
+        largest = max(largest, hypot(parts[i], parts[n + i]))
+    return INFINITY if info else largest
 
 
 cdef class Simulator:

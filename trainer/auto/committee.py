@@ -13,10 +13,12 @@ from rbfedge.runtime.arrays import Floats
 from ..refine.batch import Batch
 from .candidate import Candidate
 
-__all__ = ["doubt_of", "lesson", "members"]
+__all__ = ["lesson", "members", "votes_of"]
 
 MOST_MEMBERS = 24
 TRIM = 0.25  # of the votes, at each end
+VETO = 2.5  # in errors of the crowd on the record
+CLOSE_ENOUGH = 0.25  # of the mean squared error on the record: a copy need be no closer
 
 
 def doubt_of(best: Candidate) -> float:
@@ -39,17 +41,37 @@ def votes_of(committee: Sequence[Candidate]) -> Floats:
     return np.exp(np.minimum(_standard(committee) - merits, 0) / doubt_of(committee[0]))
 
 
-def lesson(committee: Sequence[Candidate], record: Batch, probes: Batch) -> Batch:
-    """The probes with the committee's answers, weighted less where its members disagree."""
-    answers = np.array([-probes.trace(member.network)[0] for member in committee])
-    votes = votes_of(committee)
-    middle = _trimmed_mean(answers, votes)
-    spread = _trimmed_mean((answers - middle) ** 2, votes)
-    noise = np.mean(record.trace(committee[0].network)[0] ** 2, axis=0) + 1e-12
+def lesson(pool: Sequence[Candidate], record: Batch, probes: Batch) -> Batch:
+    """The probes with the committee's answers, weighted less where its members disagree.
+
+    The better half of the pool has a veto. If it misses the record by little, a committee that
+    departs from it by far more on the probes has more likely learnt the record by heart.
+    """
+    committee, crowd = members(pool), pool[: max(3, len(pool) // 2)]
+    middle, spread = _opinion(committee, votes_of(committee), probes)
+    noise = np.mean(record.trace(pool[0].network)[0] ** 2, axis=0) + 1e-12
+    if len(crowd) > len(committee):
+        equal = np.ones(len(crowd))
+        plain = _opinion(crowd, equal, record)[0]
+        common, scatter = _opinion(crowd, equal, probes)
+        leeway = VETO * np.sqrt(np.mean((plain - record.levels) ** 2, axis=0) + scatter / VETO)
+        allowed = np.clip(middle, common - leeway, common + leeway)
+        middle, spread = (
+            allowed,
+            np.maximum(spread, np.minimum(np.abs(allowed - middle), leeway / VETO) ** 2),
+        )
     # An integrator's answers are levels, and its targets are increments.
     before = np.roll(middle, 1, axis=0) * probes.rules[:, 3] * (probes.age > 0)[:, None]
-    weight = np.sqrt(1.0 * noise / (noise + 1.0 * spread))
-    return probes.replace(target=middle - before, weight=weight)
+    weight = probes.weight * np.sqrt(noise / (noise + spread))
+    return probes.replace(target=middle - before, weight=weight, floor=CLOSE_ENOUGH * noise)
+
+
+def _opinion(voters: Sequence[Candidate], votes: Floats, batch: Batch) -> tuple[Floats, Floats]:
+    """The middle of their free runs on the batch's inputs, and their mean square about it."""
+    blank = batch.replace(target=np.zeros_like(batch.target))
+    answers = np.array([-blank.trace(voter.network)[0] for voter in voters])
+    middle = _trimmed_mean(answers, votes)
+    return middle, _trimmed_mean((answers - middle) ** 2, votes)
 
 
 def _trimmed_mean(answers: Floats, votes: Floats) -> Floats:

@@ -8,7 +8,7 @@ from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import FOLDS, Batch
 from ..refine.network import Network
-from .candidate import Candidate, Task, assess
+from .candidate import Candidate
 from .search import Search
 
 __all__ = ["gather_facts"]
@@ -20,24 +20,23 @@ def gather_facts(
     search: Search, chosen: Candidate, final: Network, stopped: bool
 ) -> dict[str, Any]:
     """The entries "search" and "size_curve". `final` is `chosen` with its noise model."""
-    problem, task = search.problem, search.problem.task(ROWS)
+    problem, batch = search.problem, search.problem.task(ROWS).batch
     spreads = np.sqrt(np.mean([y.var(axis=0) for _, y in problem.runs], axis=0)) + 1e-300
     scales = np.array([output.scale for output in problem.outputs])
-    stepwise = problem.task(ROWS, horizon=1)
-    levels = _levels(task.batch)
+    levels, stepwise = batch.levels, batch.ahead(1)
     errors = {
-        "free_run": _held_back(chosen.network, task),
-        "free_run_linear": _held_back(search.linear[0].network, task),
-        "free_run_held": _rms(levels - _held(levels, task.batch)),
-        "one_step": _held_back(final, stepwise),
-        "one_step_held": _rms(np.diff(levels, axis=0)[task.batch.age[1:] > 0]),
+        "free_run": _held_back(chosen, batch),
+        "free_run_linear": _held_back(search.linear[0], batch),
+        "free_run_held": _rms(levels - _held(levels, batch)),
+        "one_step": _rms(stepwise.trace(final)[0][stepwise.age >= min(10, stepwise.age.max())]),
+        "one_step_held": _rms(np.diff(levels, axis=0)[batch.age[1:] > 0]),
     }
     facts = {
         "candidates": len(search.tried),
         "stopped": stopped,
         "feedback": problem.feedback,
         "errors": {name: (scales * error).tolist() for name, error in errors.items()},
-        "plain_inputs": _plain_inputs(task.batch),
+        "plain_inputs": _plain_inputs(batch),
         "oversampling": _oversampling(levels),
         "late_range": _late_range(search),
         "spreads": spreads.tolist(),
@@ -55,15 +54,10 @@ def _rms(values: Floats) -> Floats:
     return np.asarray(np.sqrt(np.mean(values**2, axis=0)))
 
 
-def _held_back(network: Network, task: Task) -> Floats:
-    """Each output's RMSE, enlarged as cross-validation finds."""
-    scored = assess(network, task, 0.3)
-    inflation = np.exp(scored.score - scored.fit) if np.isfinite(scored.score) else 1.0
-    return np.asarray(_rms(task.batch.trace(network)[0] * task.batch.weight) * inflation)
-
-
-def _levels(batch: Batch) -> Floats:
-    return np.where(batch.rules[:, 3] > 0, np.cumsum(batch.target, axis=0), batch.target)
+def _held_back(candidate: Candidate, batch: Batch) -> Floats:
+    """Each output's RMSE on the record, enlarged as cross-validation found in the search."""
+    errors = _rms(batch.trace(candidate.network)[0] * batch.weight)
+    return np.asarray(errors * np.exp(min(candidate.score - candidate.fit, 3)))
 
 
 def _held(levels: Floats, batch: Batch) -> Floats:

@@ -8,11 +8,12 @@ from rbfedge.runtime.model import Model
 
 from ..refine.batch import Batch
 from ..refine.convert import to_model
+from ..refine.marquardt import Term, descend
 from ..refine.network import Network
 from ..refine.objective import work_of
 from .candidate import Candidate, Task, fitted
 from .committee import lesson, members
-from .lineage import study
+from .lineage import evolve
 from .observer import BOUNDS, safe_bound, with_observer
 from .opening import start_gains
 from .probes import probes
@@ -28,39 +29,49 @@ TEACHING_ROWS = 12_000
 OBSERVER_ROWS = 20_000
 
 
-def agree(search: Search) -> tuple[Candidate, Batch | None]:
-    """One network grown on the record and on its committee's lesson; and that lesson."""
-    problem, committee = search.problem, members(search.pool)
-    task = problem.task(TEACHING_ROWS)
-    taught = None
-    if len(committee) > 2 and problem.inputs and 1:
-        taught = lesson(committee, task.batch, probes(task.batch, search.rng))
-    task = _with_lesson(task, taught)
-    students = [c for c in committee if c.network.units or c is committee[0]][:STUDENTS]
-    for count in (len(students), 2):
+def agree(search: Search) -> tuple[Candidate, Batch]:
+    """One network that answers as the search's committee does; and the rows it was fitted to."""
+    problem, pool = search.problem, search.pool
+    task, whole = problem.task(TEACHING_ROWS), problem.task()
+    if any(output.integrating for output in problem.outputs):
+        pool = [_without_drift(candidate, task) for candidate in pool]
+    committee = members(pool)
+    students = [c for c in committee if c.network.units or c is committee[0]][: STUDENTS - 1]
+    if problem.inputs:
+        taught = lesson(pool, task.batch, probes(task.batch, search.rng))
+        copied = lesson(committee, task.batch, task.batch)
+        # Where the committee has seen only a sample, the record itself has more to tell.
+        sampled = len(task.batch) < len(whole.batch) and problem.search_task(TEACHING_ROWS).hides
+        task = replace(task, batch=copied.joined(taught), repeats=1)
+        whole = replace(whole, batch=whole.batch.joined(taught)) if sampled else task
+        students.append(pool[len(pool) // 4])  # a plainer network may be the better start
+    best = _best_student(students, task, search)
+    iterations = np.clip(0.1 * search.budget / work_of(best.network, len(whole.batch)), 3, 40)
+    final, _ = fitted(best.network, whole, best.temper, int(iterations))
+    return replace(committee[0], network=final.network), whole.batch
+
+
+def _without_drift(candidate: Candidate, task: Task) -> Candidate:
+    """With its bias and first states refitted to an integrator's level, which shows them best."""
+    free = candidate.network.mask([-1], "origin")
+    free[candidate.network.spans["projection"]] = False
+    descent = descend(candidate.network, [Term(task.batch)], 4, candidate.temper, free)
+    return replace(candidate, network=descent.network)
+
+
+def _best_student(students: list[Candidate], task: Task, search: Search) -> Candidate:
+    """All evolve on the task for a while, and the better two for as long again."""
+    for count in (max(len(students), 2), 2):
         budget = TEACHING * search.budget / 2 / count
-        jobs = [(study, c, task, budget, *search.rng.spawn(1)) for c in (students * 2)[:count]]
+        jobs = [(evolve, c, task, budget, *search.rng.spawn(1)) for c in (students * 2)[:count]]
         students = sorted(
             search.workers("merging the best candidates", jobs), key=lambda c: c.merit
         )
-    whole = _with_lesson(problem.task(), taught)
-    iterations = 0.1 * search.budget / work_of(students[0].network, len(whole.batch))
-    final, _ = fitted(
-        students[0].network, whole, students[0].strength, int(np.clip(iterations, 3, 40))
-    )
-    return replace(committee[0], network=final.network), taught
-
-
-def _with_lesson(task: Task, taught: Batch | None) -> Task:
-    return task if taught is None else replace(task, batch=task.batch.joined(taught))
+    return students[0]
 
 
 def finish(
-    chosen: Candidate,
-    problem: Problem,
-    taught: Batch | None,
-    budget: float,
-    rng: np.random.Generator,
+    chosen: Candidate, problem: Problem, fitted_to: Batch, budget: float, rng: np.random.Generator
 ) -> tuple[Model, Network]:
     """The model with its observer, its start and its residual bounds; and the same as a network."""
     task, network = problem.task(OBSERVER_ROWS), chosen.network
@@ -69,7 +80,7 @@ def finish(
     network = standardised(network, task.batch.trace(network)[1])
     doubt = float(np.clip(np.sqrt(np.expm1(2 * (chosen.score - chosen.fit))), 1.0, 3))
     iterations = int(np.clip(0.03 * budget / work_of(network, len(task.batch)), 4, 20))
-    network = with_observer(network, task, _with_lesson(task, taught).batch, doubt, iterations)
+    network = with_observer(network, task, fitted_to, doubt, iterations)
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
     start = start_gains(network, task.batch, probes(task.batch, rng), rng)

@@ -16,13 +16,11 @@ from ..refine.network import Network
 from .candidate import Candidate, Task
 from .screening import SCREENED, Screen
 from .starts import stabilised
-from .states import hidden, observability_root, transformed
+from .states import filtered, hidden, observability_root, transformed
 
 __all__ = ["Move", "add_direction", "choose_move"]
 
 Move = Callable[[Candidate, Task, Generator], Network | None]
-
-MAX_DIRECTIONS = 5
 
 
 def _handful(network: Network, group: int = 1) -> int:
@@ -73,9 +71,7 @@ def add_direction(candidate: Candidate, task: Task, rng: Generator) -> Network |
     network = candidate.network
     _, v = task.batch.trace(network)
     count = min(int(rng.integers(2, 5)), task.max_units - network.units)
-    if count < 1 or len(network.projection) >= min(
-        MAX_DIRECTIONS + network.outputs - 1, v.shape[1] - 1
-    ):
+    if count < 1 or len(network.projection) >= min(task.max_directions, v.shape[1] - 1):
         return None
     rows = _mixtures(network, v, _handful(network, count), rng)
     z = v @ rows.T
@@ -84,7 +80,7 @@ def add_direction(candidate: Candidate, task: Task, rng: Generator) -> Network |
         z[:: 1 + len(z) // 500], (np.arange(count) + 0.3) / (count - 0.4), axis=0
     ).T
     features = np.exp(-((slope * (z[:, :, None] - centres)) ** 2)).reshape(len(z), -1)
-    k = _pick(Screen(network, task.batch, candidate.strength, features).gains(count), rng)
+    k = _pick(Screen(network, task.batch, candidate.temper.strength, features).gains(count), rng)
     # A slope and an offset of exactly zero would have no gradient.
     slopes, offsets = rng.normal(0, 0.1, (2, len(network.projection) + 1, count))
     slopes[-1], offsets[-1] = slope, slope * centres[k]
@@ -111,7 +107,7 @@ def add_units(candidate: Candidate, task: Task, rng: Generator) -> Network | Non
     slopes[rng.random(centres.shape) < 0.5 * (len(centres) > 1)] *= 0.1
     offsets = slopes * centres
     features = _with_units(network, slopes, offsets).activations(v)[:, network.units :]
-    chosen = Screen(network, task.batch, candidate.strength, features).best(count)
+    chosen = Screen(network, task.batch, candidate.temper.strength, features).best(count)
     return _with_units(network, slopes[:, chosen], offsets[:, chosen])
 
 
@@ -123,14 +119,14 @@ def add_states(candidate: Candidate, task: Task, rng: Generator) -> Network | No
         return None
     _, v = task.batch.trace(network)
     drives = _mixtures(network, v, _handful(network, size), rng)
-    slowest = np.log(max(2, min(len(v) / 10, 0.3 / (1 - task.radius))))
+    slowest = np.log(max(2, min(len(v) / 10, 0.3 / (1 - candidate.temper.radius))))
     rates = np.exp(-rng.uniform(-0.5, slowest, len(drives)))
     poles = np.exp(-rates * (1 if size == 1 else rng.uniform(0.1, 0.7, len(drives)) + 1j))
-    poles *= np.minimum(1, task.radius / np.abs(poles))
-    response = _filtered(v @ drives.T, poles)
+    poles *= np.minimum(1, candidate.temper.radius / np.abs(poles))
+    response = filtered(v @ drives.T, poles)
     scales = np.sqrt(np.mean(np.abs(response) ** 2, axis=0)) + 1e-6
     features = np.stack([response.real, response.imag][:size], axis=2) / scales[:, None]
-    screen = Screen(network, task.batch, candidate.strength, features.reshape(len(v), -1))
+    screen = Screen(network, task.batch, candidate.temper.strength, features.reshape(len(v), -1))
     k = _pick(screen.gains(size), rng)
     old = network.states
     wide = network.widened(network.taps, old + size)
@@ -138,17 +134,6 @@ def add_states(candidate: Candidate, task: Task, rng: Generator) -> Network | No
     wide.linear[-size] = np.insert(drives[k] / scales[k], old, np.zeros(size))
     wide.linear[-size:, old : old + size] = rotation[:size, :size]
     return wide
-
-
-def _filtered(drives: Floats, poles: np.ndarray) -> np.ndarray:
-    """x(t+1) = pole x(t) + drive(t) for each column, from rest, by doubling."""
-    response = np.zeros(drives.shape, dtype=poles.dtype)
-    response[1:] = drives[:-1]
-    step = 1
-    while step < len(response) and np.abs(poles).max() > 1e-3:
-        response[step:] += poles * response[:-step]
-        step, poles = 2 * step, np.where(np.abs(poles) > 1e-9, poles**2, 0)
-    return response
 
 
 def add_tap(candidate: Candidate, task: Task, rng: Generator) -> Network | None:
@@ -167,7 +152,9 @@ def add_tap(candidate: Candidate, task: Task, rng: Generator) -> Network | None:
         return None
     options = [options[k] for k in rng.permutation(len(options))[: _handful(network)]]
     features = np.column_stack([task.batch.u[task.batch.rows - lag, i] for i, lag in options])
-    i, lag = options[_pick(Screen(network, task.batch, candidate.strength, features).gains(), rng)]
+    i, lag = options[
+        _pick(Screen(network, task.batch, candidate.temper.strength, features).gains(), rng)
+    ]
     inputs = (*taps.inputs[:i], tuple(sorted((*taps.inputs[i], lag))), *taps.inputs[i + 1 :])
     return network.widened(Taps(taps.outputs, inputs), network.states)
 
@@ -191,7 +178,7 @@ def drop_unit(candidate: Candidate, task: Task, rng: Generator) -> Network | Non
         slopes=np.delete(network.slopes, j, axis=1),
         offsets=np.delete(network.offsets, j, axis=1),
     )
-    return smaller if smaller.radius() <= task.radius else None
+    return smaller if smaller.radius() <= candidate.temper.radius else None
 
 
 def drop_tap(candidate: Candidate, task: Task, rng: Generator) -> Network | None:
@@ -223,8 +210,10 @@ def drop_state(candidate: Candidate, task: Task, rng: Generator) -> Network | No
     transition = network.transition()
     seen = observability_root(transition, readers[:, : len(transition)])[states]
     kept = np.linalg.svd(seen)[0][:, :-1]
-    smaller = stabilised(transformed(network, kept.T, kept, np.zeros(network.states)), task.radius)
-    return smaller if smaller.radius() <= task.radius else None
+    smaller = stabilised(
+        transformed(network, kept.T, kept, np.zeros(network.states)), candidate.temper.radius
+    )
+    return smaller if smaller.radius() <= candidate.temper.radius else None
 
 
 def free_taps(candidate: Candidate, task: Task, rng: Generator) -> Network | None:

@@ -12,7 +12,7 @@ from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.signals import Taps
 
 from ..refine.batch import Batch
-from ..refine.marquardt import Term, descend
+from ..refine.marquardt import Temper, Term, descend
 from ..refine.network import Network
 from .candidate import Task
 from .starts import arx
@@ -50,7 +50,7 @@ def with_observer(
         return worst if safe_bound(trial, whole) else np.inf
 
     goal = _log_rmse(arx_errors(stepwise(network), first_lags), stepwise(network)) + SLACK
-    fit = partial(descend, iterations=iterations, strength=STRENGTH, radius=task.radius)
+    fit = partial(descend, iterations=iterations, temper=Temper(STRENGTH, task.radius))
     best, least, order_kept = network, np.inf, 0
     for order in ORDERS:
         if order and (order * network.outputs > MAX_NOISE_STATES or 15 * order > len(drill)):
@@ -114,7 +114,7 @@ def _drill(network: Network, batch: Batch, doubt: float) -> Batch:
 
     On its own record a network errs too little to learn how firmly it should be corrected.
     """
-    errors = batch.by_increments().trace(network)[0]
+    errors = batch.lasting(0).trace(network)[0]
     response = batch.target - errors
     period = np.cumsum(batch.age % _period(batch) == 0)[:, None]
     wrong = response / (response.std(axis=0) + 1e-9) * (-1) ** period + (-1) ** (period // 2)
@@ -152,7 +152,7 @@ def _noise_states(network: Network, batch: Batch, order: int, radius: float) -> 
         for matrix in (wide.linear, wide.projection):
             matrix -= np.outer(matrix[:, k], past[wide.columns[k][1]])
     if order:
-        series = batch.by_increments().restarted(_period(batch), network)
+        series = batch.lasting(0).restarted(_period(batch), network)
         errors = series.trace(network)[0]
         series.rules[:, :3] = -np.inf, np.inf, np.inf
         series = series.replace(target=errors / (errors.std() + 1e-12), firsts=None)

@@ -26,8 +26,8 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
     samples = min(SAMPLES, int(record.age.max()) // 3)
     if not network.states or not samples:
         return np.zeros(0)
-    probes = probes.by_increments()
-    misfit = record.by_increments().trace(network)[0]
+    probes = probes.lasting(0)
+    misfit = record.lasting(0).trace(network)[0]
     answers = -probes.trace(network)[0] + misfit[np.arange(len(probes)) % len(misfit)]
     probes = probes.replace(target=np.clip(answers, *probes.rules[:, :2].T))
     parts = []
@@ -51,9 +51,19 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
         error = y[:, k] - np.clip(rows[:, : network.outputs], *record.rules[:, :2].T)
         seen = np.column_stack([np.ones(len(v)), u[:, k], y[:, k], error])
         lack = v[:, k + 1, : network.states] - rows[:, network.outputs :]
-        gains.append(regress(seen * weight, lack * weight, 1e-6)[0].T)
+        gains.append(_robust_gain(seen, lack, weight))
         state = rows[:, network.outputs :] + seen @ gains[-1].T
     return np.array(gains)
+
+
+def _robust_gain(seen: Floats, lack: Floats, weight: Floats) -> Floats:
+    """Least squares that gives little say to the few starts whose state cannot be told."""
+    say = weight
+    for _ in range(3):
+        gain = regress(seen * say, lack * say, 1e-6)[0]
+        left = np.linalg.norm(lack - seen @ gain, axis=1, keepdims=True)
+        say = weight / np.hypot(1, left / (np.median(left) + 1e-12))
+    return gain.T
 
 
 def _stretches(

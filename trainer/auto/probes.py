@@ -3,16 +3,18 @@
 import numpy as np
 from numpy.random import Generator
 
+from rbfedge.runtime.arrays import Floats
+
 from ..refine.batch import FOLDS, Batch
 from .survey import pace
 
 __all__ = ["probes"]
 
-LEAST_ROWS, MOST_ROWS = 300, 2500  # of each probe
+LEAST_ROWS, MOST_ROWS = 400, 2000  # of each probe
 
 
 def probes(batch: Batch, rng: Generator) -> Batch:
-    """A batch of the record's input reversed, enlarged, slowed, shuffled and held in steps.
+    """A batch of the record's input reversed, shuffled, enlarged, slowed, hurried, stepped and disturbed.
 
     Every segment starts as the record does. The targets are zero.
     """
@@ -23,16 +25,22 @@ def probes(batch: Batch, rng: Generator) -> Batch:
     def anywhere(holds: int) -> np.ndarray:
         return rng.integers(len(u), size=count)[time // holds]
 
-    places = [
-        anywhere(count) - time,
-        anywhere(count) - time,
-        anywhere(count) + time,
-        anywhere(count // 2) + time // 4,
-        anywhere(3 * hold) + time,
-        anywhere(2 * hold),
+    def stepped(holds: int) -> Floats:
+        return np.array([column[anywhere(holds)] for column in u.T]).T.reshape(count, u.shape[1])
+
+    def replay(places: np.ndarray) -> Floats:
+        return np.asarray(u[places % len(u)])
+
+    signals = [
+        replay(anywhere(count // 3) - time),
+        replay(anywhere(3 * hold) + time),
+        replay(anywhere(count // 3) + time) * 1.3,
+        replay(anywhere(count // 2) + time // 4),
+        replay(anywhere(count // 4) + time * 2),
+        replay(anywhere(2 * hold)),
+        stepped(6 * hold) * 0.7 + stepped(1 + hold // 8) * 0.5,
+        replay(time) + stepped(1 + hold // 8) * 0.4,
     ]
-    signals = [u[place % len(u)] for place in places]
-    signals[2] = 1.2 * signals[2]
     rules = batch.rules
     rows = count * len(signals)
     return Batch(

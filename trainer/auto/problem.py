@@ -9,7 +9,7 @@ import numpy as np
 from rbfedge.runtime.signals import Output, Signal
 
 from ..record import Run
-from ..refine.batch import Batch, gather, windows
+from ..refine.batch import FOLDS, Batch, gather, windows
 from . import survey
 from .candidate import Task
 
@@ -19,8 +19,10 @@ LagSets = tuple[tuple[int, ...], ...]
 
 MAX_DEAD_TIME = 100
 MAX_STATES = 16
+MAX_DIRECTIONS = 5
 MAX_ROWS = 150_000  # a longer record is sampled in stretches
 SURVEY_ROWS = 20_000
+CLEAN = 0.04  # one-step error, as a share of the spread, below which outputs can serve as states
 SERIES_HORIZON = 3  # without inputs a long free run only finds the mean
 
 
@@ -37,6 +39,7 @@ class Problem:
     first_lag: int = 1
     feedback: bool = False
     dead_times: tuple[int, ...] = ()
+    period: int = 0  # of the inputs, if they repeat
     slowness: float = 1.0  # an oversampled record needs this many times the rows
 
     @property
@@ -59,20 +62,46 @@ class Problem:
         skip = min(max([1, *given, *self.dead_times]), self.longest // 2)
         stretches = windows(self.runs, skip, MAX_ROWS, min(1, rows * self.slowness / self.rows))
         reach = max([MAX_DEAD_TIME, *given]) + 24
-        return gather(self.runs, stretches, self.inputs, self.outputs, reach)
+        batch = gather(self.runs, stretches, self.inputs, self.outputs, reach)
+        if not self.period:
+            return batch
+        # A block that is left out must take its repeats with it, or they would give it away.
+        time = np.concatenate([np.arange(first, end) for _, first, end in stretches])
+        phase = time % self.period * FOLDS // self.period
+        return batch.replace(fold=np.where(batch.fold == FOLDS, FOLDS, phase).astype(np.uint8))
 
-    def task(self, rows: int = MAX_ROWS, horizon: int = 0) -> Task:
-        """What candidates are fitted to: the free run, unless a horizon is given."""
+    def task(self, rows: int = MAX_ROWS) -> Task:
+        """What candidates are fitted to."""
         batch = self.batch(rows)
-        horizon = horizon or SERIES_HORIZON * (not self.inputs)
         return Task(
-            batch.ahead(horizon) if horizon else batch,
+            batch if self.inputs else batch.ahead(SERIES_HORIZON),
             radius=1 - float(np.clip(0.5 / self.longest, 2e-5, 2e-3)),
             max_units=self.max_units,
             max_states=MAX_STATES,
+            max_directions=MAX_DIRECTIONS + len(self.outputs) - 1,
             input_lags=None if self.input_lags else self.lag_range,
             fixed_output_lags=self.output_lags is not None,
+            repeats=max(1, len(batch) / self.period) if self.period else 1,
             log_scale=float(np.mean(np.log([output.scale for output in self.outputs]))),
+        )
+
+    def search_task(self, rows: int) -> Task:
+        """The task, with measured outputs fed back now and then if a controller may be at work.
+
+        Under control the input betrays the output, and a long free run rewards a network for
+        reading it. Integrators are seldom logged any other way. Noisy outputs would mislead more.
+        """
+        task = self.task(rows)
+        # Summed for ever, an integrator's errors would show its drift and hide all else.
+        task = dataclasses.replace(
+            task, batch=task.batch.lasting(1 - 1 / max(30, self.longest / 200))
+        )
+        controlled = self.feedback or any(output.integrating for output in self.outputs)
+        if not controlled or survey.arx_errors(task.batch, [1] * len(self.inputs)).std() > CLEAN:
+            return task
+        horizon = int(np.clip(survey.pace(task.batch.target) // 8, 4, 60))
+        return dataclasses.replace(
+            task, batch=task.batch.lasting(0).ahead(horizon), fixed_output_lags=True
         )
 
     def integrating(self, which: Sequence[bool]) -> "Problem":
@@ -100,7 +129,13 @@ def pose(problem: Problem, direct: bool | None) -> Problem:
     first = 0 if direct else 1
     most = max(first, min(MAX_DEAD_TIME, problem.longest // 5))
     dead_times = () if problem.input_lags else survey.dead_times(batch, first, most)
+    period = survey.period(max((u for u, _ in problem.runs), key=len)[:MAX_ROWS])
     slowness = float(np.clip(survey.pace(y[:MAX_ROWS] / (y.std(axis=0) + 1e-300)) / 100, 1, 5))
     return dataclasses.replace(
-        problem, first_lag=first, feedback=feedback, dead_times=dead_times, slowness=slowness
+        problem,
+        first_lag=first,
+        feedback=feedback,
+        period=period,
+        dead_times=dead_times,
+        slowness=slowness,
     )

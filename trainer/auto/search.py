@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.random import Generator
 
+from ..refine.marquardt import Temper
 from ..refine.network import Network
 from ..refine.objective import work_of
-from .candidate import Candidate, Task, fitted
-from .committee import members
-from .lineage import branch, draw_strength, evolve, grow, grow_guided
+from .candidate import Candidate, Task
+from .committee import members, votes_of
+from .lineage import branch, evolve, grow, grow_guided, settle
 from .problem import Problem
 from .starts import linear_starts
 from .survey import remembers
@@ -20,6 +21,7 @@ __all__ = ["ROUNDS", "Search"]
 
 # Per round: its share of the budget, the share of the lineages that take part, and its rows.
 ROUNDS = ((0.55, 1.0, 6_000), (0.25, 0.5, 9_000), (0.2, 0.3, 12_000))
+STRENGTH = 0.6  # of the prior, typically
 LINEAR_SHARE = 0.12  # of the budget, at most
 LEAST_ITERATIONS = 120  # that a lineage must be able to afford
 
@@ -42,13 +44,13 @@ class Search:
         share, _, rows = ROUNDS[0]
         starts = self._fit_linear(self.problem, rows)
         if not any(self._integrators()):
-            self._grow(self.problem.task(rows), share * self.budget, starts)
+            self._grow(self.problem.search_task(rows), share * self.budget, starts)
         # A linear fit shows most integrators, and the first networks show the rest.
         if any(integrators := self._integrators()):
             starts = self._fit_linear(self.problem.integrating(integrators), rows)
-            self._grow(self.problem.task(rows), share * self.budget, starts)
+            self._grow(self.problem.search_task(rows), share * self.budget, starts)
         for share, kept, rows in ROUNDS[1:]:
-            self._continue(self.problem.task(rows), share * self.budget, kept)
+            self._continue(self.problem.search_task(rows), share * self.budget, kept)
 
     def _integrators(self) -> list[bool]:
         """The outputs that, by most of the best candidates, never forget an input."""
@@ -57,9 +59,9 @@ class Search:
 
     def _fit_linear(self, problem: Problem, rows: int) -> list[Network]:
         """Refine the linear starts that the budget allows, and return them as they began."""
-        task = problem.task(rows)
+        task = problem.search_task(rows)
         starts = list(_affordable(linear_starts(problem, task), task, LINEAR_SHARE * self.budget))
-        jobs = [(_settle, network, task) for network in starts]
+        jobs = [(settle, Candidate(start, Temper(STRENGTH, task.radius)), task) for start in starts]
         linear = _ranked(self.workers("fitting linear models", jobs))
         self.problem, self.linear, self.pool = problem, linear, linear[:1]
         self.tried = [c for c in linear if np.isfinite(c.score)]
@@ -70,23 +72,34 @@ class Search:
         typical = work_of(self.linear[0].network, len(task.batch), extra=40)
         self.lineages = 2 * int(np.clip(budget / LEAST_ITERATIONS / typical, 4, self.lineages) / 2)
         budget /= self.lineages
+        misfit = 0.6 * min(1.0, float(np.exp(self.linear[0].fit - task.log_scale)))
         lagged = [network for network in starts if not network.states] or starts
         jobs: list[Job] = []
         for k, rng in enumerate(self.rng.spawn(self.lineages)):
-            start = replace(_choose(self.linear, k, rng), strength=draw_strength(rng))
-            if k % 4 == 3 and self.problem.inputs:
-                network = lagged[rng.integers(len(lagged))]
-                jobs.append((grow_guided, network, task, start.strength, budget, rng))
-            else:
-                # Some must make do with the states they have, since few states generalise best.
-                bounds = replace(task, max_states=0) if k % 4 == 2 else task
-                jobs.append((grow if k else evolve, start, bounds, budget, rng))
+            guided = k % 4 == 3 and bool(self.problem.inputs)
+            start = _choose(self.linear, misfit, k, rng)
+            if guided:
+                start = replace(start, network=lagged[rng.integers(len(lagged))])
+            start = replace(start, temper=self._temper(start.network, task, k % 3 > 0, rng))
+            # Some are kept plain, with no further states or with one direction.
+            bounds = replace(task, max_states=0) if k % 5 == 2 else task
+            bounds = replace(bounds, max_directions=start.network.outputs) if k % 5 == 4 else bounds
+            jobs.append(
+                (grow_guided if guided else grow if k else evolve, start, bounds, budget, rng)
+            )
         self._gather("growing networks", jobs, parents=[])
+
+    def _temper(self, start: Network, task: Task, brisk: bool, rng: Generator) -> Temper:
+        """A prior of random strength. A `brisk` lineage has no pole far slower than linear fits."""
+        slowest = max(self.linear[0].network.radius(), 0.85)
+        radius = max(1 - (1 - slowest) / 4, (1 + start.radius()) / 2) if brisk else 1
+        return Temper(STRENGTH * float(np.exp(rng.uniform(-1.8, 1.8))), min(radius, task.radius))
 
     def _continue(self, task: Task, budget: float, kept: float) -> None:
         """The leading lineages go on. If few are close to the best, those also branch."""
         count = 2 * max(1, round(kept * self.lineages / 2))
-        leaders = members(self.pool)[:count]
+        committee = members(self.pool)
+        leaders = committee[: min(count, int(np.sum(votes_of(committee) > 0.4)))]
         count = min(count, 2 * len(leaders) + 2)
         jobs: list[Job] = [
             (
@@ -113,16 +126,12 @@ def _ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: candidate.merit)
 
 
-def _choose(linear: Sequence[Candidate], k: int, rng: Generator) -> Candidate:
+def _choose(linear: Sequence[Candidate], misfit: float, k: int, rng: Generator) -> Candidate:
     """The best start under a random price on size: much of a linear misfit may be nonlinear."""
-    price = 0 if k < 2 else float(np.exp(rng.uniform(np.log(0.002), np.log(0.4))))
+    price = 0 if k < 2 else float(np.exp(rng.uniform(np.log(0.002), np.log(0.12))))
     sizes = np.array([c.network.carried + len(c.network.places("input")) / 2 for c in linear])
-    luck = rng.normal(0, 0.7, len(sizes)) * (price + 0.03 * (k > 1))
+    luck = rng.normal(0, 0.7, len(sizes)) * (price + misfit * (k > 1))
     return linear[int(np.argmin(np.array([c.score for c in linear]) + price * sizes + luck))]
-
-
-def _settle(network: Network, task: Task) -> Candidate:
-    return fitted(network, task, 0.3, 25)[0]
 
 
 def _affordable(starts: Iterable[Network], task: Task, budget: float) -> Iterator[Network]:

@@ -11,9 +11,9 @@ from ..refine.network import Network
 from .candidate import Task
 from .problem import LagSets, Problem
 from .states import observability_root, root, transformed
-from .survey import history, regress
+from .survey import history, regress, supported_order
 
-__all__ = ["arx", "linear_starts", "stabilised"]
+__all__ = ["arx", "linear_starts", "plain_arx", "stabilised"]
 
 ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
 
@@ -38,6 +38,14 @@ def linear_starts(problem: Problem, task: Task) -> list[Network]:
             )
     supported = [n for n in found if 12 * n.carried * (1 + n.carried / 8) <= batch.target.size]
     return sorted(supported or found[:1], key=lambda network: network.carried)
+
+
+def plain_arx(problem: Problem, task: Task) -> Network:
+    """One ARX network, with as many lags as the rows support."""
+    order = supported_order(task.batch, 4)
+    output_lags = problem.output_lags or (tuple(range(1, order + 1)),) * len(problem.outputs)
+    input_lags = problem.input_lags or _spans(problem.dead_times, order)
+    return arx(task.batch, Taps(output_lags, input_lags), task.radius)
 
 
 def _spans(delays: Sequence[int], count: int) -> LagSets:
@@ -90,9 +98,9 @@ def _reductions(
 
 
 def _long_arx(batch: Batch, input_lags: Sequence[Sequence[int]], radius: float) -> Network:
-    """In observer form: y = s_1 + B_0 w and s_k' = s_k+1 + A_k y + B_k w, w being the first taps."""
-    n, inputs = batch.target.shape[1], len(input_lags)
-    order = max(1, min(20, min(len(batch) // 8, 160) // (n + inputs)))
+    """In observer form, on the first taps w: y = s_1 + B_0 w, s_k' = s_k+1 + A_k y + B_k w."""
+    n = batch.target.shape[1]
+    order = supported_order(batch, 20)
     spans = [range(lags[0], lags[0] + order + 1) if lags else () for lags in input_lags]
     rows = batch.age >= min(order, batch.age.max())
     fitted = regress(history(batch, order, spans)[rows], batch.target[rows], 1e-10)[0]

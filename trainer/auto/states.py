@@ -7,7 +7,7 @@ from rbfedge.runtime.signals import Taps
 
 from ..refine.network import Network
 
-__all__ = ["hidden", "observability_root", "root", "standardised", "transformed"]
+__all__ = ["filtered", "hidden", "observability_root", "root", "standardised", "transformed"]
 
 
 def transformed(network: Network, forward: Floats, back: Floats, mean: Floats) -> Network:
@@ -93,3 +93,14 @@ def observability_root(transition: Floats, output: Floats) -> Floats:
     for _ in range(12):
         gramian, power = gramian + power.T @ gramian @ power, power @ power
     return root(gramian)
+
+
+def filtered(drives: Floats, poles: np.ndarray) -> np.ndarray:
+    """x(t+1) = pole x(t) + drive(t) for each column, from rest, by doubling."""
+    response = np.zeros(drives.shape, dtype=poles.dtype)
+    response[1:] = drives[:-1]
+    step = 1
+    while step < len(response) and np.abs(poles).max(initial=0) > 1e-3:
+        response[step:] += poles * response[:-step]
+        step, poles = 2 * step, np.where(np.abs(poles) > 1e-9, poles**2, 0)
+    return response

@@ -16,12 +16,15 @@ __all__ = [
     "history",
     "limits",
     "pace",
+    "period",
     "regress",
     "remembers",
+    "supported_order",
     "uses_present",
 ]
 
 FEEDBACK_ROWS = 8000
+LEAST_PERIOD = 64
 
 
 def history(batch: Batch, output_lags: int, input_lags: Sequence[Sequence[int]]) -> Floats:
@@ -40,7 +43,7 @@ def regress(regressors: Floats, targets: Floats, ridge: float = 1e-11) -> tuple[
     return coefficients, targets - regressors @ coefficients
 
 
-def _order(batch: Batch, most: int) -> int:
+def supported_order(batch: Batch, most: int) -> int:
     """As many lags of every signal as the rows can support."""
     signals = batch.u.shape[1] + batch.target.shape[1]
     return max(1, min(most, min(len(batch) // 8, 120) // signals))
@@ -53,7 +56,7 @@ def _settled(batch: Batch, order: int) -> Floats:
 
 def has_feedback(batch: Batch) -> bool:
     """Does some input react to the outputs?"""
-    order, inputs = _order(batch, 20), batch.u.shape[1]
+    order, inputs = supported_order(batch, 20), batch.u.shape[1]
     rows = np.flatnonzero(_settled(batch, order))[:FEEDBACK_ROWS]
     past = history(batch, order, [range(1, order + 1)] * inputs)[rows]
     return any(_reacts(u, batch.target[rows], past, order) for u in batch.u[batch.rows[rows]].T)
@@ -86,7 +89,7 @@ def _reacts(u: Floats, y: Floats, past: Floats, order: int) -> bool:
 
 def arx_errors(batch: Batch, first_lags: Sequence[int]) -> Floats:
     """The one-step errors of a long ARX fit, enlarged to what they would be on fresh rows."""
-    order = _order(batch, 10)
+    order = supported_order(batch, 10)
     rows = _settled(batch, order)
     regressors = history(batch, order, [range(first, first + order + 1) for first in first_lags])
     count, size = rows.sum(), regressors.shape[1]
@@ -107,7 +110,7 @@ def dead_times(batch: Batch, first: int, most: int) -> tuple[int, ...]:
     A window of three lags slides to where it explains most, beside the outputs' own past and the
     other inputs' windows. It is then stretched back over the lags that still count.
     """
-    inputs, order = batch.u.shape[1], _order(batch, 6)
+    inputs, order = batch.u.shape[1], supported_order(batch, 6)
     rows = _settled(batch, order)
     found = [first] * inputs
     for i in [*range(inputs)] * (2 if 1 < inputs <= 8 else 1):
@@ -158,6 +161,21 @@ def remembers(network: Network, batch: Batch) -> Floats:
         np.median(effect[count * k // 8 : count * (k + 2) // 8], axis=0) for k in (2, 6)
     )
     return ((late > 0.6 * middle) & (late > 0.3 * effect.max(axis=0))).astype(float)
+
+
+def period(u: Floats) -> int:
+    """The rows after which the inputs repeat, or 0 if they do not."""
+    size = 2 * len(u)
+    power = np.abs(np.fft.rfft(u - u.mean(axis=0), size, axis=0)) ** 2 / (u.var(axis=0) + 1e-300)
+    lags = np.arange(len(u) * 6 // 10)
+    likeness = (
+        np.fft.irfft(power.mean(axis=1), size)[lags] / (len(u) - lags) if u.size else 0 * lags
+    )
+    again = (likeness > 0.9) & (np.minimum.accumulate(likeness) < 0.3) & (lags >= LEAST_PERIOD)
+    if not again.any():
+        return 0
+    first = int(again.argmax())
+    return first + int(likeness[first : first + first // 4].argmax())
 
 
 def pace(y: Floats) -> int:

@@ -10,17 +10,20 @@ from rbfedge.runtime.options import check_choice, check_count
 
 from ..progress import Progress
 from ..record import Run
+from ..refine.convert import to_model
 from .facts import gather_facts
 from .finishing import agree, finish
 from .problem import LagSets, Problem, pose
 from .search import ROUNDS, Search
+from .starts import plain_arx
 from .workers import Workers
 
 __all__ = ["EFFORTS", "fit_auto"]
 
 # Nominal seconds of work on one core for 1,000 rows, and the number of lineages.
-EFFORTS = {"quick": (0.6, 4), "normal": (5.0, 20), "thorough": (24.0, 32)}
+EFFORTS = {"quick": (0.6, 4), "normal": (3.6, 20), "thorough": (24.0, 32)}
 LEAST_ROWS = 20
+WIDEST = 400  # parameters of the smallest candidate, past which a search would take hours
 
 
 def fit_auto(
@@ -60,8 +63,10 @@ def fit_auto(
         raise RbfEdgeError(f"direct must be True, False or None, not {direct!r}")
     problem = Problem(runs, tuple(inputs), tuple(outputs), max_units, input_lags, output_lags)
     _check_size(problem)
+    if len(outputs) * (len(outputs) + 2 * len(inputs)) > WIDEST:
+        return _linear_only(pose(problem, direct))
     seconds, lineages = EFFORTS[effort]
-    budget = seconds * max(problem.rows / 1000, 0.5) ** 0.6
+    budget = seconds * max(problem.rows / 1000, 0.5) ** 0.45
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)
@@ -69,17 +74,30 @@ def fit_auto(
         search = Search(problem, budget, lineages, rng, workers)
         try:
             search.explore()
-            chosen, taught = agree(search)
+            chosen, fitted_to = agree(search)
             stopped = False
         except KeyboardInterrupt:
             if not search.pool:
                 raise
-            chosen, taught, stopped, budget = search.pool[0], None, True, 0
+            chosen, fitted_to, stopped, budget = (
+                search.pool[0],
+                search.problem.task().batch,
+                True,
+                0,
+            )
         workers.report("fitting the noise model", 0)
-        model, network = finish(chosen, search.problem, taught, budget, rng)
+        model, network = finish(chosen, search.problem, fitted_to, budget, rng)
         facts = gather_facts(search, chosen, network, stopped)
-    workers.report("fitting the noise model", 1)
+    workers.close()
     return model.replace(provenance=facts)
+
+
+def _linear_only(problem: Problem) -> Model:
+    """A stable ARX model, for a record with too many signals to search."""
+    task = problem.task()
+    network = plain_arx(problem, task)
+    model = to_model(network, problem.inputs, problem.outputs)
+    return model.replace(provenance={"search": {"too_wide": True}})
 
 
 def _check_size(problem: Problem) -> None:

@@ -24,6 +24,11 @@ def verdict(model: Model) -> list[str]:
     facts = model.provenance.get("search")
     if not facts:
         return []
+    if facts.get("too_wide"):
+        return [
+            "With this many signals only a linear model was fitted; "
+            "train on fewer outputs at a time for a network."
+        ]
     return [*_choice(model, facts), *_accuracy(model, facts), *_warnings(model, facts)]
 
 
@@ -40,7 +45,7 @@ def _choice(model: Model, facts: Mapping[str, Any]) -> Iterator[str]:
     )
     yield f"Chose {kind} with {memory}, out of {facts['candidates']} candidates."
     for signal, lags in zip(model.inputs, model.taps.inputs, strict=True):
-        if min(lags, default=0) > 2:
+        if min(lags, default=0) > 5:
             yield f"{signal.name} acts after a dead time of {min(lags)} samples."
     for output in model.outputs:
         if output.integrating:
@@ -49,7 +54,7 @@ def _choice(model: Model, facts: Mapping[str, Any]) -> Iterator[str]:
             if np.isfinite(limit):
                 yield f"{output.name} never goes {side} {limit:g}, and nor will its predictions."
     if facts["feedback"] and not any(0 in lags for lags in model.taps.inputs):
-        yield "The inputs seem to react to the outputs, as in a control loop, so only past inputs are read."
+        yield "The inputs seem to follow the outputs, as in a control loop, so lag 0 is not read."
 
 
 def _accuracy(model: Model, facts: Mapping[str, Any]) -> Iterator[str]:
@@ -61,10 +66,11 @@ def _accuracy(model: Model, facts: Mapping[str, Any]) -> Iterator[str]:
             )
             yield (
                 f"On held-back blocks, the free run of {name} is off by {error['free_run']:.3g} "
-                f"(RMSE), against {linear}{error['free_run_held']:.3g} for repeating the last value."
+                f"(RMSE), against {linear}{error['free_run_held']:.3g} "
+                "for repeating the last value."
             )
         yield (
-            f"One step ahead, {name} is off by {error['one_step']:.3g}, against "
+            f"One step ahead, on the record itself, {name} is off by {error['one_step']:.3g}, against "
             f"{error['one_step_held']:.3g} for repeating the last value."
         )
         if model.inputs and error["free_run"] > 0.7 * facts["spreads"][i]:

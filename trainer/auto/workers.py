@@ -21,7 +21,7 @@ TICKS = 100  # of the progress bar, per stage
 
 @dataclass
 class Workers:
-    """Threads by default, since the kernels release the GIL; or whatever backend joblib is set to."""
+    """Threads, since the kernels release the GIL, unless joblib is set to another backend."""
 
     jobs: int | None
     progress: Progress | None
@@ -36,12 +36,17 @@ class Workers:
             yield result
             self.report(text, (k + 1) / len(jobs))
         self.stage += 1
-        self.stages = max(self.stages, self.stage + 1)
 
     def report(self, text: str, share: float) -> None:
-        """Show this share of the present stage as done."""
+        """Show this share of the present stage as done. Extra stages wait at the last one."""
         if self.progress:
-            self.progress(int(TICKS * (self.stage + share)), TICKS * self.stages, text)
+            done = self.stage + share if self.stage < self.stages - 1 else self.stages - 1
+            self.progress(int(TICKS * done), TICKS * self.stages, text)
+
+    def close(self) -> None:
+        """Show everything as done."""
+        if self.progress:
+            self.progress(TICKS * self.stages, TICKS * self.stages, "done")
 
 
 @cache

@@ -3,24 +3,21 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rbfedge.cython_ext.dispatch import kernel
 from rbfedge.runtime.arrays import Floats
-from rbfedge.runtime.signals import Output, Signal
+from rbfedge.runtime.signals import Output, Signal, Taps
 
 from ..record import Run
+from .kernel import sensitivity
 from .network import Network
 
-if TYPE_CHECKING:
-    from rbfedge.cython_ext import sensitivity
-else:
-    sensitivity = kernel("sensitivity")
-
-__all__ = ["FOLDS", "Batch", "Window", "gather", "sensitivity", "windows"]
+__all__ = ["FOLDS", "Batch", "Window", "gather", "windows"]
 
 FOLDS = 8
 OWN_ORIGINS = 8  # up to this many segments each get a first state of their own
@@ -46,6 +43,7 @@ class Batch:
     weight: Floats  # (N, outputs): multiplies the errors
     measured: NDArray[np.uint8]  # (N,): is the target fed back, or the prediction?
     fold: NDArray[np.uint8]  # (N,): FOLDS for rows that are never left out
+    floor: Floats | float = 0.0  # added to the mean squared errors: what is not worth removing
     firsts: Floats | None = None  # (segments, carried): first states, where cues do not give them
 
     def __len__(self) -> int:
@@ -59,6 +57,18 @@ class Batch:
     def age(self) -> NDArray[np.intp]:
         """Each row's place in its segment."""
         return np.arange(len(self)) - np.repeat(self.edges[:-1], np.diff(self.edges))
+
+    @property
+    def levels(self) -> Floats:
+        """The targets, with an integrator's summed as its errors are."""
+        n = self.target.shape[1]
+        unlimited = self.replace(rules=np.c_[np.zeros((n, 2)), self.rules[:, 2:]], firsts=None)
+        return unlimited.trace(Network.blank(Taps(((),) * n, ()), 0, self.cues.shape[1]))[0]
+
+    @cached_property
+    def variance(self) -> Floats:
+        """Of each output's level, in the scale of its errors: at least 1."""
+        return np.maximum(self.levels.var(axis=0), 1)
 
     def ahead(self, horizon: int, lead: int = 1) -> Self:
         """The same rows, fed `lead` measured outputs and then predicted `horizon` samples on."""
@@ -81,9 +91,9 @@ class Batch:
             origin[k] = np.linalg.lstsq(self.cues, first, rcond=1e-6)[0]
         return network.replace(origin=origin)
 
-    def by_increments(self) -> Self:
-        """The same rows, with an integrator's errors left unsummed."""
-        return self.replace(rules=self.rules * [1, 1, 1, 0])
+    def lasting(self, share: float) -> Self:
+        """The same rows, with this share of an integrator's error carried to the next sample."""
+        return self.replace(rules=np.c_[self.rules[:, :3], share * (self.rules[:, 3] > 0)])
 
     def joined(self, other: Self) -> Self:
         """These segments, and then those of `other`."""
@@ -143,7 +153,7 @@ def windows(runs: Sequence[Run], skip: int, most: int, share: float = 1.0) -> li
     if len(whole) == 1 and whole[0][2] > 12_000:
         k, first, end = whole[0]
         cuts = (first + SPLITS * (end - first)).astype(int).tolist()
-        whole = [(k, a, b) for a, b in zip(cuts, cuts[1:], strict=False)]
+        whole = [(k, a, b) for a, b in pairwise(cuts)]
     total = sum(end - first for _, first, end in whole)
     kept = min(1, most / total) * share
     if len(whole) > OWN_ORIGINS:  # segments share one rule for their first state: drop whole ones

@@ -2,19 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rbfedge.runtime.arrays import Floats
 
-from .batch import Batch, sensitivity
+from .batch import Batch
+from .kernel import sensitivity
 from .network import Network
 from .objective import Likelihood, prior_for, work_of
 
-__all__ = ["Descent", "Term", "descend"]
+__all__ = ["Descent", "Temper", "Term", "descend"]
 
 ATTEMPTS = 12  # dampings tried before an iteration gives up
+TOLERANCE = 3e-4  # a descent has settled when the log of the mean square falls by less a step
+
+
+class Temper(NamedTuple):
+    """How a network is held in check."""
+
+    strength: float  # of the prior
+    radius: float  # that no pole may leave
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +33,6 @@ class Term:
 
     batch: Batch
     share: float = 1.0
-    floor: Floats | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +48,18 @@ def descend(
     network: Network,
     terms: Sequence[Term],
     iterations: int,
-    *,
-    strength: float,
-    radius: float,
+    temper: Temper,
     free: NDArray[np.bool_] | None = None,
-    tolerance: float = 3e-4,
 ) -> Descent:
-    """Lower the loss of `terms` under a prior of this `strength`, set from the first of them.
+    """Lower the loss of `terms` under a prior that is set from the first of them.
 
-    No pole moves outside `radius`. Only parameters marked `free` move. The descent has settled
-    when the log of the mean square falls by less than `tolerance` an iteration.
+    Only parameters marked `free` move.
     """
     chosen = np.arange(len(network.theta)) if free is None else np.flatnonzero(free)
     ends = [network.spans[name].stop for name in ("origin", "offsets", "projection")]
     learnt = min(end for end in ends if end > chosen[-1])
     square = np.s_[:learnt, :learnt] if len(chosen) == learnt else np.ix_(chosen, chosen)
-    parts = [Likelihood(network, t.batch, learnt, t.share, t.floor) for t in terms]
+    parts = [Likelihood(network, t.batch, learnt, t.share) for t in terms]
     theta, squares = network.theta, [part.first for part in parts]
     cost = work_of(network, sum(len(term.batch) for term in terms))
     if not np.isfinite(np.concatenate(squares)).all():
@@ -62,15 +67,15 @@ def descend(
     gram = parts[0].grams(theta, squares[0])[0]
     if not np.isfinite(gram).all():
         return Descent(network, cost, settled=True)
-    prior = prior_for(network, parts[0], gram, strength)
+    prior = prior_for(network, parts[0], gram, temper.strength)
     precision, metric = prior.precision[square], prior.metric[square]
 
     def loss(theta: Floats, squares: list[Floats]) -> float:
         away = (theta - prior.mean)[chosen]
         return sum(map(Likelihood.value, parts, squares)) + float(away @ precision @ away)
 
-    losses, work = [loss(theta, squares)], 3 * cost
-    enough = 3 * tolerance * sum(float(part.count.sum()) for part in parts)
+    losses, work = [loss(theta, squares)], 5 * cost
+    enough = 3 * TOLERANCE * sum(float(part.count.sum()) for part in parts)
     damping = 1e-3 * float(np.mean(parts[0].count / squares[0]))
     for iteration in range(iterations):
         if iteration:
@@ -81,9 +86,9 @@ def descend(
         slope = gram[-1, chosen] - precision @ (theta - prior.mean)[chosen]
         work += 0.7 * cost
         for attempt in range(ATTEMPTS):
-            work += 0.3 * cost
+            work += 0.5 * cost
             trial = _stable_step(
-                network, theta, chosen, curvature + damping * metric, slope, radius
+                network, theta, chosen, curvature + damping * metric, slope, temper.radius
             )
             if trial is not None:
                 trial_squares = [part.mean_squares(trial) for part in parts]

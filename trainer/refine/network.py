@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.signals import Taps
 
+from .kernel import sensitivity
+
 __all__ = ["ONE", "Column", "Network", "columns_of"]
 
 Column = tuple[str, int, int]
@@ -147,7 +149,7 @@ class Network:
 
     @cached_property
     def sources(self) -> NDArray[np.intc]:
-        """What feeds each carried tap: a place in [outputs, residuals], or -1 for the lag before."""
+        """What feeds each carried tap: a place in [outputs, residuals], or -1 to shift."""
         taps = self.columns[self.states : self.carried]
         feeds = [
             -1 if lag > 1 else i + self.outputs * (kind == "residual") for kind, i, lag in taps
@@ -156,7 +158,7 @@ class Network:
 
     @cached_property
     def loop(self) -> tuple[Floats, Floats]:
-        """(feed, shift): a free run's linear transition is feed @ linear[:, :len(shift)] + shift."""
+        """(feed, shift), such that the transition is feed @ linear[:, :len(shift)] + shift."""
         size = self.states + len(self.places("output"))
         feed, shift = np.zeros((size, len(self.linear))), np.zeros((size, size))
         for k, (kind, i, lag) in enumerate(self.columns[:size]):
@@ -174,4 +176,4 @@ class Network:
 
     def radius(self, theta: Floats | None = None) -> float:
         """The size of the outermost pole."""
-        return float(np.abs(np.linalg.eigvals(self.transition(theta))).max(initial=0))
+        return sensitivity.spectral_radius(self.transition(theta))

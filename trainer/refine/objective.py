@@ -38,7 +38,7 @@ def work_of(network: Network, rows: int, extra: int = 0) -> float:
 class Likelihood:
     """One batch's term of the loss, for networks of one structure.
 
-    `share` multiplies the term. `floor` is added to the mean squares.
+    `share` multiplies the term.
     """
 
     def __init__(
@@ -47,10 +47,9 @@ class Likelihood:
         batch: Batch,
         learnt: int,
         share: float = 1.0,
-        floor: Floats | float = 0.0,
         known: Floats | None = None,
     ) -> None:
-        self.batch, self.learnt, self.floor = batch, learnt, floor + EXACT
+        self.batch, self.learnt, self.floor = batch, learnt, batch.floor + EXACT
         self._simulator = batch.simulator(network, learnt, known)
         self._errors = np.empty_like(batch.target)
         self._single = np.zeros(len(batch), dtype=np.uint8)
@@ -69,7 +68,7 @@ class Likelihood:
         return float(self.count @ np.log(mean_squares))
 
     def grams(self, theta: Floats, mean_squares: Floats, folded: bool = False) -> Floats:
-        """[J, e]' [J, e] of the squares that bound the term from above: lower triangles, by fold."""
+        """[J, e]' [J, e] of squares that bound the term from above: lower triangles, by fold."""
         weight = self.batch.weight * np.sqrt(self.count / mean_squares / len(self.batch))
         grams = np.zeros((FOLDS + 1 if folded else 1, self.learnt + 1, self.learnt + 1))
         self._simulator.accumulate(
@@ -105,7 +104,7 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
     by_row = (lower + np.tril(lower, -1).T).reshape(rows, width, rows, width)
     # Mean squared effect on the outputs of adding a signal of unit size to each row.
     effect = np.einsum("aibj,ij->ab", by_row, np.linalg.inv(spread)) / width
-    effect /= np.mean(likelihood.count / likelihood.first * _variance(likelihood.batch))
+    effect /= np.mean(likelihood.count / likelihood.first * likelihood.batch.variance)
     effect += np.eye(rows)
 
     cues = likelihood.batch.cues
@@ -131,11 +130,3 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
         precision[span, span] = strength * tightness * metric[span, span]
     tethered = network.mask([], "linear", "projection")
     return Prior(network.theta * tethered, precision, metric, strength * effect)
-
-
-def _variance(batch: Batch) -> Floats:
-    """Of each output's level, in the scale of its errors."""
-    variance = np.ones(batch.target.shape[1])
-    for i in np.flatnonzero(batch.rules[:, 3]):
-        variance[i] = max(1.0, float(np.cumsum(batch.target[:, i]).var()))
-    return variance

@@ -11,7 +11,7 @@ from rbfedge.runtime import Model, RbfEdgeError, Taps
 from ..record import Run
 from .batch import gather, windows
 from .convert import to_model, to_network
-from .marquardt import Term, descend
+from .marquardt import Temper, Term, descend
 from .network import Network
 from .objective import work_of
 
@@ -45,7 +45,7 @@ def refine(model: Model, runs: Sequence[Run], iterations: int = 30) -> Model:
         )
     network = batch.settled(network)
     free = _free(network, model)
-    radius = max(0.9999, network.radius())
+    temper = Temper(STRENGTH, max(0.9999, network.radius()))
     affordable = WORK / len(HORIZONS) / work_of(network, len(batch))
     iterations = int(min(iterations, max(affordable, 3)))
     # Without inputs, a long free run only finds the mean.
@@ -53,8 +53,7 @@ def refine(model: Model, runs: Sequence[Run], iterations: int = 30) -> Model:
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         found = [network]
         for stage in stages:
-            options = {"strength": STRENGTH, "radius": radius, "free": free}
-            found.append(descend(found[-1], [Term(stage)], iterations, **options).network)
+            found.append(descend(found[-1], [Term(stage)], iterations, temper, free).network)
         best = min(
             found, key=lambda n: np.nan_to_num(np.mean(stages[-1].trace(n)[0] ** 2), nan=np.inf)
         )

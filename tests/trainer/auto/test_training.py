@@ -1,0 +1,165 @@
+from functools import cache
+
+import joblib
+import numpy as np
+import pytest
+
+from benchmarks.simulated import PLANTS, lag
+from rbfedge.runtime import RbfEdgeError, load
+from rbfedge.trainer import fit
+from rbfedge.trainer.auto import verdict
+
+(U, Y), TESTS = PLANTS["saturation"].records()
+
+
+def quick(u, y, **options):
+    return fit(u, y, method="auto", effort="quick", **{"jobs": 1} | options)
+
+
+@cache
+def trained(name):
+    (u, y), _ = PLANTS[name].records()
+    return quick(u[:800], y[:800])
+
+
+@cache
+def small():
+    return quick(U[:200], Y[:200])
+
+
+def rms(values):
+    return np.sqrt(np.mean(values[50:] ** 2))
+
+
+def same(a, b):
+    return all(np.array_equal(getattr(a, k), getattr(b, k)) for k in ("linear", "weights", "start"))
+
+
+@pytest.mark.parametrize("name", ["saturation", "resonance", "dead time"])
+def test_it_beats_arx_on_a_fresh_record(name):
+    (u, y), tests = PLANTS[name].records()
+    arx = fit(u[:800], y[:800], method="linear", output_lags=8, input_lags=45)
+    model, (u, y, true) = trained(name), tests["alike"]
+    assert rms(model.simulate(u, y[:50]) - true) < 0.4 * rms(arx.simulate(u, y[:50]) - true)
+    assert rms(model.predict(u, y) - y) < rms(arx.predict(u, y) - y)
+    assert len(model.taps) < 12
+
+
+def test_the_free_run_stays_bounded_far_outside_the_record():
+    model = trained("resonance")
+    assert np.abs(model.poles()).max() < 1 - 1e-5
+    assert np.abs(model.simulate(np.tile(100 * U, (10, 1)), Y[:10])).max() < 1e4
+
+
+def test_one_step_prediction_recovers_from_a_spike_and_follows_a_gain_change():
+    model, (u, y, _) = trained("resonance"), PLANTS["resonance"].records()[1]["alike"]
+    spiked = y.copy()
+    spiked[100] += 10 * y.std()
+    np.testing.assert_allclose(model.predict(u, spiked)[600:], model.predict(u, y)[600:], atol=1e-2)
+    assert rms(model.predict(u / 1.3, y) - y) < rms(model.simulate(u / 1.3, y[:10]) - y)
+
+
+def test_an_integrator_is_found():
+    model = trained("integrator")
+    assert model.outputs[0].integrating
+    assert not trained("saturation").outputs[0].integrating
+    assert any("integrates" in sentence for sentence in verdict(model))
+
+
+def test_a_linear_plant_gets_next_to_no_units():
+    assert trained("linear").units <= 1
+
+
+def test_the_model_depends_on_the_seed_and_not_on_the_workers():
+    assert same(small(), quick(U[:200], Y[:200], jobs=3))
+    assert not same(small(), quick(U[:200], Y[:200], seed=1))
+
+
+def test_a_dask_cluster_gives_the_same_model():
+    distributed = pytest.importorskip("distributed")
+    options = {
+        "n_workers": 1,
+        "threads_per_worker": 2,
+        "processes": False,
+        "dashboard_address": None,
+    }
+    with distributed.Client(**options) as client, joblib.parallel_config(backend="dask"):
+        with distributed.get_task_stream(client) as stream:
+            model = quick(U[:200], Y[:200], jobs=None)
+        assert stream.data
+    assert same(model, small())
+
+
+def test_ctrl_c_keeps_the_best_model_so_far():
+    def interrupt(done, total, text):
+        if text.startswith("refining"):
+            raise KeyboardInterrupt
+
+    model = quick(U[:400], Y[:400], progress=interrupt)
+    assert "stopped early" in verdict(model)[0]
+    assert rms(model.simulate(U, Y[:10]) - Y) < 0.2 * Y.std()
+
+
+def test_progress_only_moves_forward_and_ends_full():
+    steps = []
+    quick(U[:100], Y[:100], progress=lambda done, total, text: steps.append(done / total))
+    assert steps == sorted(steps)
+    assert steps[-1] == 1
+
+
+def test_budgets_and_given_lags_are_kept():
+    assert quick(U[:200], Y[:200], max_units=0).units == 0
+    model = quick(U[:300], Y[:300], max_units=2, output_lags=[1, 3], input_lags=[2])
+    assert (model.taps.outputs, model.taps.inputs, model.states) == (((1, 3),), ((2,),), 0)
+    assert model.units <= 2
+
+
+def test_a_time_series_is_predicted_better_than_by_its_last_value():
+    y = np.full(400, 0.3)
+    for t in range(1, 400):
+        y[t] = 3.8 * y[t - 1] * (1 - y[t - 1])
+    assert rms(quick(None, y[:300]).predict(None, y) - y) < 0.1 * rms(np.diff(y))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    ["30 rows", "many runs", "exact", "idle input", "six by three", "forty by thirty"],
+)
+def test_awkward_records_give_a_useful_stable_model(shape):
+    rng = np.random.default_rng(0)
+    sizes = {"30 rows": (30, 1, 1), "six by three": (300, 6, 3), "forty by thirty": (600, 40, 30)}
+    rows, inputs, outputs = sizes.get(shape, (400, 2, 1))
+    u = rng.normal(size=(rows, inputs))
+    if shape == "idle input":
+        u[:, 1] = np.arange(rows) == rows - 1
+    y = np.column_stack([lag(u[:, i], 0.7) for i in range(outputs)])
+    logged = y + (shape != "exact") * rng.normal(0, 0.01, y.shape)
+    if shape == "many runs":
+        logged[::25] = np.nan
+    model = quick(u, logged)
+    assert np.abs(model.poles()).max() < 1
+    assert np.std(model.simulate(u, y[:10]) - y) < 0.3 * y.std()
+
+
+def test_the_verdict_survives_the_file_and_names_poor_excitation(tmp_path):
+    u = np.sign(U[:300])
+    quick(u, lag(u[:, 0], 0.8) + 0.1 * np.sin(np.arange(300) ** 2)).save(tmp_path / "m.msgpack")
+    text = " ".join(verdict(load(tmp_path / "m.msgpack")))
+    assert "two levels" in text
+    assert "repeating the last value" in text
+    assert verdict(fit(U, Y, method="linear")) == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "words"),
+    [
+        (12, {}, "too few rows"),
+        (99, {"effort": "huge"}, "effort must be one of"),
+        (99, {"max_units": -1}, "max_units"),
+        (99, {"jobs": 0}, "jobs"),
+        (99, {"direct": "yes"}, "direct"),
+    ],
+)
+def test_bad_requests_are_refused(rows, options, words):
+    with pytest.raises(RbfEdgeError, match=words):
+        fit(U[:rows], Y[:rows], method="auto", **options)
