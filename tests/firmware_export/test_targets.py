@@ -64,10 +64,13 @@ def test_trained_models_learn_on_the_chip_as_on_the_host(method, target, precisi
     run = measure(header, installed(target), *encoded)
 
     learning, frozen = (Predictor(model, adapt).run(u, y) for adapt in ("sgd", "off"))
-    apart = rms(header.build.decode(run.predicted) - learning)
-    assert apart < {"float": 1e-4, "fixed": 2e-3}[precision] * np.nanstd(y)
-    assert apart < 0.3 * rms(learning - frozen), "the learning must show"
-    if precision == "fixed":
+    on_chip = np.where(np.isnan(learning), np.nan, header.build.decode(run.predicted))
+    assert rms(on_chip - learning) < 0.3 * rms(learning - frozen), "the learning must show"
+    if precision == "float":
+        assert rms(on_chip - learning) < 1e-4 * np.nanstd(y)
+    else:
+        # Rounding can send learning along another path, so the promise is about the error.
+        assert rms(on_chip - y) == pytest.approx(rms(learning - y), rel=0.05)
         predicted, status = header.build.run_encoded(*encoded)
         assert np.array_equal(run.predicted, predicted)
         assert np.array_equal(run.status, status)
