@@ -14,6 +14,7 @@ include "binding.pxi"
 include "samples.pxi"
 
 cdef extern from "host.h" nogil:
+    void rbf_resume(rbf_state *s)
     void rbf_adapted_network(rbf_state *s, rbf_work *w)
     void rbf_update_units(rbf_state *s, rbf_work *w, double rate, double keep)
     void rbf_update_weights(rbf_state *s, rbf_work *w, const double *direction, double keep)
@@ -198,6 +199,9 @@ cdef class Stepper(Bound):
         for name, values in arrays.items():
             self._bytes(name)[:] = values
         s.track.seen, s.doubt, s.still, s.rollbacks, s.learning, self._status = scalars
+
+    def _resume(self):
+        rbf_resume(&self.state)
 
     def _reset(self):
         self.ready()

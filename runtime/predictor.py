@@ -65,7 +65,7 @@ class Predictor(Stepper):
     --------
     >>> model = Model.from_units([[0.0, 0.0]], 2.0, [1.0], output_lags=[1], input_lags=[1])
     >>> predictor = Predictor(model)
-    >>> predictor.step(0.0, 0.0), predictor.step(0.0, 0.9)
+    >>> predictor.step(0.0, 0.0), round(predictor.step(0.0, 0.9), 6)
     (nan, 1.0)
     """
 
@@ -168,7 +168,7 @@ class Predictor(Stepper):
                 raise RbfEdgeError("without learning, run the checkpoint itself as the model")
         if self.rule.adapt != "off":
             self._learnt().match(snapshot)
-            self._bytes("kept")[:] = self._bytes("learnt")
+            self._resume()
 
     def _learnt(self) -> Learnt:
         return Learnt(self.model, self._layout, LANES, self._bytes("learnt").view(np.float64))

@@ -51,6 +51,7 @@ import sys
 import numpy, serial  # they choose their own system modules
 for name in ("fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"):
     sys.modules[name] = None
+sys.platform = "elsewhere"
 before = set(sys.modules)
 from rbfedge.tools.cli import main
 assert main(["stream", "model.msgpack", "log.csv"]) == 0

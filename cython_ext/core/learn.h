@@ -24,6 +24,16 @@ RBF_RARE void rbf_forget(rbf_state *s)
 #endif
 }
 
+/* Takes up changes that were put into `learnt` from elsewhere. They get a head start, so that they
+ * are not rolled back on the evidence of the first few samples. */
+RBF_INLINE void rbf_resume(rbf_state *s)
+{
+    for (int k = 0; k < RBF(LEARNT); k++)
+        s->kept[k] = s->learnt[k];
+    for (int r = 0; r < RBF(OUTPUTS); r++)
+        s->adapted_error[r] = RBF_REAL(-0.125);
+}
+
 /* Whether an input has left the place where it last stood. A time series has its outputs instead.
  * Each is smoothed and its slope limited, so that neither noise nor a glitch counts as a move. */
 RBF_INLINE int rbf_has_moved(rbf_state *s, int first)
@@ -64,14 +74,15 @@ RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
 }
 
 /* Whether the adapting model's error is an eighth above the trained one's. At rest it must be far
- * worse, because one operating point says little about the others. An outlier that only the
- * adapting model sees is its own doing, and is harm at once. */
+ * worse, because one operating point says little about the others. An outlier of over half a
+ * deviation that only the adapting model sees is its own doing, and is harm at once. */
 RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w, int outlier)
 {
     rbf_real excess = 0;
     for (int r = 0; r < RBF(OUTPUTS); r++) {
         const rbf_real noise = rbf_read(RBF(noise) + r), trained = s->trained_error[r];
-        if (outlier && rbf_halve(rbf_abs(w->error[r]), 3) > rbf_max(rbf_abs(w->trained[r]), trained))
+        const rbf_real wild = rbf_max(rbf_max(rbf_abs(w->trained[r]), trained), RBF_REAL(1. / 16));
+        if (outlier && s->adapted_error[r] > 0 && rbf_halve(rbf_abs(w->error[r]), 3) > wild)
             return 1;
         s->adapted_error[r] = rbf_follow(s, s->adapted_error[r], w->error[r]);
         excess += s->adapted_error[r] - trained - rbf_halve(trained, 3);

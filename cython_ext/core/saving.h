@@ -35,7 +35,8 @@ RBF_PUBLIC int rbf_restore(rbf_state *s, const rbf_saved *saved)
     if (saved->check != rbf_checksum(saved))
         return 0;
     for (int k = 0; k < RBF(LEARNT); k++)
-        s->learnt[k] = s->kept[k] = saved->learnt[k];
+        s->learnt[k] = saved->learnt[k];
+    rbf_resume(s);
     return 1;
 }
 #endif

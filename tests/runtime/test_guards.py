@@ -101,17 +101,27 @@ def test_what_no_longer_helps_is_rolled_back(model, adapt):
     worn.run(u, logged(model, u, 1.3))
     repaired.restore(worn.snapshot())
     y = logged(model, u)
-    repaired.run(u[:100], y[:100])
+    repaired.run(u[:300], y[:300])
     assert (worn.rollbacks, repaired.rollbacks) == (0, 1)
     assert error(repaired.snapshot().predict(u, y), y) < 1.05 * NOISE
+
+
+def test_a_restart_keeps_what_still_helps(model):
+    u = moving(1500)
+    y, worn = logged(model, u, 1.6), Predictor(model)
+    worn.run(u[:500], y[:500])
+    for start in range(500, 1300, 7):
+        restarted = Predictor(model)
+        restarted.restore(worn.snapshot())
+        restarted.run(u[start : start + 100], y[start : start + 100])
+        assert restarted.rollbacks == 0, start
 
 
 def test_a_wild_error_of_the_adapting_model_alone_is_rolled_back_at_once(model):
     u = moving(100)
     y, predictor = logged(model, u), Predictor(model)
     predictor.run(u[:50], y[:50])
-    snapshot = predictor.snapshot()
-    predictor.restore(snapshot.replace(bias=snapshot.bias + 1))
+    predictor._learnt().match(model.replace(bias=model.bias + 1))  # as if learning had gone wrong
     predicted = predictor.run(u[50:], y[50:])
     assert predictor.rollbacks == 1
     assert error(predicted[1:], y[51:]) < 1.5 * NOISE

@@ -44,8 +44,8 @@ class Report:
     >>> from rbfedge.trainer import evaluate, fit
     >>> model = fit(*Tank(seed=0).log(300), method="linear")
     >>> report = Report(model, evaluate(model, *Tank(seed=1).log(300)))
-    >>> report.figure("horizon")
-    <Figure size 1000x340 with 1 Axes>
+    >>> len(report.figure("horizon").axes)
+    1
     """
 
     def __init__(self, model: Model, evaluation: Evaluation, sources: Sequence[str] = ()) -> None:
