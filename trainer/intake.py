@@ -83,9 +83,18 @@ def _is_several(y: Any) -> bool:
     return hasattr(y[0], "shape") or np.ndim(y[0]) > 1 or len(y[0]) > MAX_SIGNALS
 
 
+def _check_size(values: int) -> None:
+    if values > MAX_VALUES:
+        raise RbfEdgeError(
+            f"the data has {values:,} values (rows times signals), over the limit of "
+            f"{MAX_VALUES:,}; decimate the record or train on a part"
+        )
+
+
 def _record(u: Any, y: Any, input_names: Names, output_names: Names) -> Record:
     if output_names:  # those of a model, which picks its columns from a larger table
         u, y = by_name(u, input_names), by_name(y, output_names)
+    _check_size(getattr(u, "size", 0) + getattr(y, "size", 0))  # before they are copied as doubles
     outputs = as_columns(y, "outputs")
     inputs = np.zeros((len(outputs), 0)) if u is None else as_columns(u, "inputs")
     for what, columns in (("inputs", inputs), ("outputs", outputs)):
@@ -156,11 +165,7 @@ def describe_signals(
             f"too few rows: {rows} have a value for every signal; log more, or leave out a column "
             "that is empty"
         )
-    if rows * len(names) > MAX_VALUES:
-        raise RbfEdgeError(
-            f"{rows:,} rows of {len(names)} signals are over the limit of {MAX_VALUES:,} values; "
-            "decimate the record or train on a part"
-        )
+    _check_size(rows * len(names))
     inputs = _describe(Signal, record.input_names, record.input_units, [u for u, _ in runs])
     outputs = _describe(Output, record.output_names, record.output_units, [y for _, y in runs])
     return inputs, outputs
