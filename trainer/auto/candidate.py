@@ -44,7 +44,7 @@ class Task:
     @property
     def limited(self) -> tuple[bool, ...]:
         """Which outputs have a floor or a ceiling."""
-        return tuple(np.isfinite(self.batch.rules[:, :2]).any(axis=1).tolist())
+        return tuple(bool(np.isfinite(rule[:2]).any()) for rule in self.batch.rules)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ __all__ = ["lesson", "members", "votes_of"]
 MOST_MEMBERS = 24
 TRIM = 0.25  # of the votes, at each end
 VETO = 2.5  # in errors of the crowd on the record
-CLOSE_ENOUGH = 0.25  # of the mean squared error on the record: a copy need be no closer
+CLOSE_ENOUGH = 0.15  # of the mean squared error on the record: a copy need be no closer
 
 
 def doubt_of(best: Candidate) -> float:
@@ -37,8 +37,9 @@ def _standard(pool: Sequence[Candidate]) -> float:
 
 
 def votes_of(committee: Sequence[Candidate]) -> Floats:
+    """Each member's weight, at most 1."""
     merits = np.array([member.merit for member in committee])
-    return np.exp(np.minimum(_standard(committee) - merits, 0) / doubt_of(committee[0]))
+    return np.asarray(np.exp(np.minimum(_standard(committee) - merits, 0) / doubt_of(committee[0])))
 
 
 def lesson(pool: Sequence[Candidate], record: Batch, probes: Batch) -> Batch:
@@ -49,21 +50,24 @@ def lesson(pool: Sequence[Candidate], record: Batch, probes: Batch) -> Batch:
     """
     committee, crowd = members(pool), pool[: max(3, len(pool) // 2)]
     middle, spread = _opinion(committee, votes_of(committee), probes)
-    noise = np.mean(record.trace(pool[0].network)[0] ** 2, axis=0) + 1e-12
     if len(crowd) > len(committee):
-        equal = np.ones(len(crowd))
-        plain = _opinion(crowd, equal, record)[0]
-        common, scatter = _opinion(crowd, equal, probes)
-        leeway = VETO * np.sqrt(np.mean((plain - record.levels) ** 2, axis=0) + scatter / VETO)
+        common, leeway = _leeway(crowd, record, probes)
         allowed = np.clip(middle, common - leeway, common + leeway)
-        middle, spread = (
-            allowed,
-            np.maximum(spread, np.minimum(np.abs(allowed - middle), leeway / VETO) ** 2),
-        )
+        overruled = np.minimum(np.abs(allowed - middle), leeway / VETO)
+        middle, spread = allowed, np.maximum(spread, overruled**2)
+    noise = np.mean(record.trace(pool[0].network)[0] ** 2, axis=0) + 1e-12
     # An integrator's answers are levels, and its targets are increments.
     before = np.roll(middle, 1, axis=0) * probes.rules[:, 3] * (probes.age > 0)[:, None]
     weight = probes.weight * np.sqrt(noise / (noise + spread))
     return probes.replace(target=middle - before, weight=weight, floor=CLOSE_ENOUGH * noise)
+
+
+def _leeway(crowd: Sequence[Candidate], record: Batch, probes: Batch) -> tuple[Floats, Floats]:
+    """The crowd's answers on the probes, and how far from those the truth may lie."""
+    equal = np.ones(len(crowd))
+    misfit = np.mean((_opinion(crowd, equal, record)[0] - record.levels) ** 2, axis=0)
+    common, scatter = _opinion(crowd, equal, probes)
+    return common, VETO * np.sqrt(misfit + scatter / VETO)
 
 
 def _opinion(voters: Sequence[Candidate], votes: Floats, batch: Batch) -> tuple[Floats, Floats]:
@@ -80,6 +84,5 @@ def _trimmed_mean(answers: Floats, votes: Floats) -> Floats:
     shares = votes[order] / votes.sum()
     upper = np.cumsum(shares, axis=0)
     kept = np.clip(upper, TRIM, 1 - TRIM) - np.clip(upper - shares, TRIM, 1 - TRIM)
-    return np.asarray(
-        np.sum(kept * np.take_along_axis(answers, order, axis=0), axis=0) / (1 - 2 * TRIM)
-    )
+    ranked = np.take_along_axis(answers, order, axis=0)
+    return np.asarray(np.sum(kept * ranked, axis=0) / (1 - 2 * TRIM))

@@ -8,7 +8,7 @@ from rbfedge.runtime.model import Model
 
 from ..refine.batch import Batch
 from ..refine.convert import to_model
-from ..refine.marquardt import Term, descend
+from ..refine.marquardt import Temper, Term, descend
 from ..refine.network import Network
 from ..refine.objective import work_of
 from .candidate import Candidate, Task, fitted
@@ -20,6 +20,7 @@ from .probes import probes
 from .problem import Problem
 from .search import Search
 from .states import hidden, standardised
+from .workers import Job
 
 __all__ = ["agree", "finish"]
 
@@ -33,8 +34,9 @@ def agree(search: Search) -> tuple[Candidate, Batch]:
     """One network that answers as the search's committee does; and the rows it was fitted to."""
     problem, pool = search.problem, search.pool
     task, whole = problem.task(TEACHING_ROWS), problem.task()
-    if any(output.integrating for output in problem.outputs):
-        pool = [_without_drift(candidate, task) for candidate in pool]
+    pool = [replace(c, network=_without_drift(c.network, task)) for c in pool]
+    if problem.inputs and problem.search_task(TEACHING_ROWS).batch.measured.any():
+        pool = sorted((_judged(c, task) for c in pool), key=lambda candidate: candidate.merit)
     committee = members(pool)
     students = [c for c in committee if c.network.units or c is committee[0]][: STUDENTS - 1]
     if problem.inputs:
@@ -51,19 +53,28 @@ def agree(search: Search) -> tuple[Candidate, Batch]:
     return replace(committee[0], network=final.network), whole.batch
 
 
-def _without_drift(candidate: Candidate, task: Task) -> Candidate:
+def _without_drift(network: Network, task: Task) -> Network:
     """With its bias and first states refitted to an integrator's level, which shows them best."""
-    free = candidate.network.mask([-1], "origin")
-    free[candidate.network.spans["projection"]] = False
-    descent = descend(candidate.network, [Term(task.batch)], 4, candidate.temper, free)
-    return replace(candidate, network=descent.network)
+    if not task.batch.rules[:, 3].any():
+        return network
+    free = network.mask([-1], "origin")
+    free[network.spans["projection"]] = False
+    return descend(network, [Term(task.batch)], 4, Temper(0.1, task.radius), free).network
+
+
+def _judged(candidate: Candidate, task: Task) -> Candidate:
+    """Scored on the free run, which is a fair test of a network fitted on short horizons."""
+    error = fitted(candidate.network, task, candidate.temper, iterations=0)[0].fit
+    return replace(candidate, fit=error, score=error)
 
 
 def _best_student(students: list[Candidate], task: Task, search: Search) -> Candidate:
     """All evolve on the task for a while, and the better two for as long again."""
     for count in (max(len(students), 2), 2):
         budget = TEACHING * search.budget / 2 / count
-        jobs = [(evolve, c, task, budget, *search.rng.spawn(1)) for c in (students * 2)[:count]]
+        jobs: list[Job] = [
+            (evolve, c, task, budget, search.rng.spawn(1)[0]) for c in (students * 2)[:count]
+        ]
         students = sorted(
             search.workers("merging the best candidates", jobs), key=lambda c: c.merit
         )
@@ -79,8 +90,7 @@ def finish(
         network = hidden(network, task.limited)
     network = standardised(network, task.batch.trace(network)[1])
     doubt = float(np.clip(np.sqrt(np.expm1(2 * (chosen.score - chosen.fit))), 1.0, 3))
-    iterations = int(np.clip(0.03 * budget / work_of(network, len(task.batch)), 4, 20))
-    network = with_observer(network, task, fitted_to, doubt, iterations)
+    network = _without_drift(with_observer(network, task, fitted_to, doubt, 0.3 * budget), task)
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
     start = start_gains(network, task.batch, probes(task.batch, rng), rng)

@@ -28,7 +28,7 @@ def evolve(candidate: Candidate, task: Task, budget: float, rng: Generator) -> C
     best = head = validated(head, task)
     budget, failures = budget - work, 0.0
     while budget > 0 and failures < PATIENCE and np.isfinite(head.score):
-        move = choose_move(rng)
+        move = choose_move(head.network, rng)
         trial, work = _attempt(move, head, task, rng, rival=head.promise)
         budget -= work
         best = min(best, trial, key=lambda candidate: candidate.merit)
@@ -43,7 +43,7 @@ def evolve(candidate: Candidate, task: Task, budget: float, rng: Generator) -> C
 def _attempt(
     move: Move, start: Candidate, task: Task, rng: Generator, rival: float = np.inf
 ) -> tuple[Candidate, float]:
-    """Where a move leads, and its work. What cannot beat the promise of a `rival` is dropped early."""
+    """Where a move leads, and its work. What has less promise than `rival` is dropped early."""
     try:
         network = move(start, task, rng)
     except np.linalg.LinAlgError:  # the screening of a degenerate network

@@ -35,7 +35,9 @@ def _with_units(network: Network, slopes: Floats, offsets: Floats) -> Network:
     )
 
 
-def _mixtures(network: Network, v: Floats, count: int, rng: Generator) -> Floats:
+def _mixtures(
+    network: Network, v: Floats, count: int, rng: Generator, affine: bool = False
+) -> Floats:
     """Rows over v, of mean 0 and spread 1: outputs, their rates and inputs, then random blends."""
     width = v.shape[1]
     spread = np.atleast_2d(np.cov(v.T)) + 1e-4 * np.eye(width)
@@ -55,7 +57,7 @@ def _mixtures(network: Network, v: Floats, count: int, rng: Generator) -> Floats
     )
     blends[::2, network.places("input")] *= network.carried == 0
     rows = np.vstack([plain, blends])
-    rows[:, -1] = 0
+    rows[:, [*network.places("input") * affine, -1]] = 0
     values = v @ rows.T
     rows[:, -1] = -values.mean(axis=0)
     return np.asarray(rows / (values.std(axis=0)[:, None] + 1e-3))
@@ -73,7 +75,7 @@ def add_direction(candidate: Candidate, task: Task, rng: Generator) -> Network |
     count = min(int(rng.integers(2, 5)), task.max_units - network.units)
     if count < 1 or len(network.projection) >= min(task.max_directions, v.shape[1] - 1):
         return None
-    rows = _mixtures(network, v, _handful(network, count), rng)
+    rows = _mixtures(network, v, _handful(network, count), rng, candidate.temper.affine)
     z = v @ rows.T
     slope = rng.uniform(0.2, 0.4) * count
     centres = np.quantile(
@@ -241,7 +243,10 @@ ODDS: dict[Move, float] = {
 }
 
 
-def choose_move(rng: Generator) -> Move:
-    """A move at random, by the odds."""
-    odds = np.array(list(ODDS.values()))
+def choose_move(network: Network, rng: Generator) -> Move:
+    """A move at random, by the odds. Each output may need a direction of its own."""
+    wanting = max(1, 2 * (network.outputs - len(network.projection)))
+    odds = np.array(
+        [odds * (wanting if move is add_direction else 1) for move, odds in ODDS.items()]
+    )
     return list(ODDS)[rng.choice(len(odds), p=odds / odds.sum())]

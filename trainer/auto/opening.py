@@ -17,29 +17,27 @@ __all__ = ["start_gains"]
 
 SAMPLES = 10
 POINTS = 1000  # starting rows in the record, and again in the probes
+PROBE_STARTS = 2.0  # their weight, beside the record's
 RUN_STARTS = 0.1  # the weight of the segments' own starts: logs tend to begin alike, at rest
 
 
 def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) -> Floats:
-    """(samples, states, 1 + inputs + 2 outputs). The probes keep it from leaning on the habits
-    of the record's input."""
+    """The corrections, as (samples, states, 1 + inputs + 2 outputs).
+
+    Starts in the probes keep them from leaning on the habits of the record's input.
+    """
     samples = min(SAMPLES, int(record.age.max()) // 3)
     if not network.states or not samples:
         return np.zeros(0)
-    probes = probes.lasting(0)
-    misfit = record.lasting(0).trace(network)[0]
-    answers = -probes.trace(network)[0] + misfit[np.arange(len(probes)) % len(misfit)]
-    probes = probes.replace(target=np.clip(answers, *probes.rules[:, :2].T))
     parts = []
-    for batch, share in ((record, 1.0), (probes, 2.0)):
+    for batch, share in ((record, 1.0), (_answered(network, record, probes), PROBE_STARTS)):
         rows = np.flatnonzero(batch.age[samples:] >= samples)
-        own = batch.age[rows] == 0
-        rows = np.r_[rows[own][:POINTS], rng.permutation(rows[~own])[:POINTS]]
+        first = batch.age[rows] == 0
+        rows = np.r_[rows[first][:POINTS], rng.permutation(rows[~first])[:POINTS]]
         own = (batch.age[rows] == 0) & (batch is record)
-        weight = np.where(own, RUN_STARTS / max(own.sum(), 1), share / len(rows))
-        parts.append(
-            (*_stretches(network, batch, rows, samples), np.sqrt(weight * POINTS)[:, None])
-        )
+        shares = np.where(own, RUN_STARTS / max(own.sum(), 1), share / len(rows))
+        weight = np.sqrt(shares * POINTS)[:, None]
+        parts.append((*_stretches(network, batch, rows, samples), weight))
     v, u, y, weight = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     y[:, 0] *= record.rules[:, 3] == 0  # an integrator's first increment is not known
 
@@ -47,13 +45,20 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
     for k in range(samples):
         now = _taps(network, v, y, k)
         now[:, : network.states] = state
-        rows = now @ network.linear.T + network.activations(now) @ network.weights.T
-        error = y[:, k] - np.clip(rows[:, : network.outputs], *record.rules[:, :2].T)
+        result = now @ network.linear.T + network.activations(now) @ network.weights.T
+        error = y[:, k] - np.clip(result[:, : network.outputs], *record.rules[:, :2].T)
         seen = np.column_stack([np.ones(len(v)), u[:, k], y[:, k], error])
-        lack = v[:, k + 1, : network.states] - rows[:, network.outputs :]
+        lack = v[:, k + 1, : network.states] - result[:, network.outputs :]
         gains.append(_robust_gain(seen, lack, weight))
-        state = rows[:, network.outputs :] + seen @ gains[-1].T
+        state = result[:, network.outputs :] + seen @ gains[-1].T
     return np.array(gains)
+
+
+def _answered(network: Network, record: Batch, probes: Batch) -> Batch:
+    """The probes as if logged: the network's free run, plus its errors on the record."""
+    probes, misfit = probes.lasting(0), record.lasting(0).trace(network)[0]
+    answers = -probes.trace(network)[0] + misfit[np.arange(len(probes)) % len(misfit)]
+    return probes.replace(target=np.clip(answers, *probes.rules[:, :2].T))
 
 
 def _robust_gain(seen: Floats, lack: Floats, weight: Floats) -> Floats:

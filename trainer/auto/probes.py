@@ -14,12 +14,12 @@ LEAST_ROWS, MOST_ROWS = 400, 2000  # of each probe
 
 
 def probes(batch: Batch, rng: Generator) -> Batch:
-    """A batch of the record's input reversed, shuffled, enlarged, slowed, hurried, stepped and disturbed.
+    """The record's input reversed, shuffled, enlarged, slowed, hurried, stepped and disturbed.
 
     Every segment starts as the record does. The targets are zero.
     """
     u, reach = batch.u[batch.rows], int(batch.rows[0])
-    count = int(np.clip(len(u) // 2, LEAST_ROWS, MOST_ROWS))
+    count = int(np.clip(len(u) // 2, LEAST_ROWS, MOST_ROWS / batch.target.shape[1] ** 0.5))
     time, hold = np.arange(count), pace(batch.target)
 
     def anywhere(holds: int) -> np.ndarray:

@@ -52,6 +52,11 @@ class Problem:
         return max(len(y) for _, y in self.runs)
 
     @property
+    def controlled(self) -> bool:
+        """May a controller have been at work? Integrators are seldom logged any other way."""
+        return self.feedback or any(output.integrating for output in self.outputs)
+
+    @property
     def lag_range(self) -> range:
         """The input lags that a candidate may read."""
         return range(self.first_lag, max(self.dead_times, default=0) + 9)
@@ -89,15 +94,17 @@ class Problem:
         """The task, with measured outputs fed back now and then if a controller may be at work.
 
         Under control the input betrays the output, and a long free run rewards a network for
-        reading it. Integrators are seldom logged any other way. Noisy outputs would mislead more.
+        reading it. Noisy outputs would mislead more.
         """
         task = self.task(rows)
         # Summed for ever, an integrator's errors would show its drift and hide all else.
         task = dataclasses.replace(
             task, batch=task.batch.lasting(1 - 1 / max(30, self.longest / 200))
         )
-        controlled = self.feedback or any(output.integrating for output in self.outputs)
-        if not controlled or survey.arx_errors(task.batch, [1] * len(self.inputs)).std() > CLEAN:
+        if (
+            not self.controlled
+            or survey.arx_errors(task.batch, [1] * len(self.inputs)).std() > CLEAN
+        ):
             return task
         horizon = int(np.clip(survey.pace(task.batch.target) // 8, 4, 60))
         return dataclasses.replace(

@@ -70,17 +70,22 @@ class Search:
     def _grow(self, task: Task, budget: float, starts: Sequence[Network]) -> None:
         """The first round: lineages of several temperaments, each from a linear start."""
         typical = work_of(self.linear[0].network, len(task.batch), extra=40)
-        self.lineages = 2 * int(np.clip(budget / LEAST_ITERATIONS / typical, 4, self.lineages) / 2)
+        wanted, self.lineages = (
+            self.lineages,
+            2 * int(np.clip(budget / LEAST_ITERATIONS / typical, 4, self.lineages) / 2),
+        )
         budget /= self.lineages
         misfit = 0.6 * min(1.0, float(np.exp(self.linear[0].fit - task.log_scale)))
         lagged = [network for network in starts if not network.states] or starts
         jobs: list[Job] = []
         for k, rng in enumerate(self.rng.spawn(self.lineages)):
             guided = k % 4 == 3 and bool(self.problem.inputs)
-            start = _choose(self.linear, misfit, k, rng)
+            start = _choose(self.linear, misfit, wanted / self.lineages, k, rng)
             if guided:
-                start = replace(start, network=lagged[rng.integers(len(lagged))])
+                start = replace(start, network=lagged[int(rng.integers(len(lagged)))])
             start = replace(start, temper=self._temper(start.network, task, k % 3 > 0, rng))
+            if self.problem.controlled and k % 4 != 1:
+                start = replace(start, temper=start.temper._replace(affine=True))
             # Some are kept plain, with no further states or with one direction.
             bounds = replace(task, max_states=0) if k % 5 == 2 else task
             bounds = replace(bounds, max_directions=start.network.outputs) if k % 5 == 4 else bounds
@@ -126,9 +131,15 @@ def _ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: candidate.merit)
 
 
-def _choose(linear: Sequence[Candidate], misfit: float, k: int, rng: Generator) -> Candidate:
-    """The best start under a random price on size: much of a linear misfit may be nonlinear."""
+def _choose(
+    linear: Sequence[Candidate], misfit: float, thrift: float, k: int, rng: Generator
+) -> Candidate:
+    """The best start under a random price on size: much of a linear misfit may be nonlinear.
+
+    The larger the `misfit`, the more is left to luck; the more `thrift`, the smaller the start.
+    """
     price = 0 if k < 2 else float(np.exp(rng.uniform(np.log(0.002), np.log(0.12))))
+    price += 0.04 * (thrift - 1) * (k > 0)
     sizes = np.array([c.network.carried + len(c.network.places("input")) / 2 for c in linear])
     luck = rng.normal(0, 0.7, len(sizes)) * (price + misfit * (k > 1))
     return linear[int(np.argmin(np.array([c.score for c in linear]) + price * sizes + luck))]

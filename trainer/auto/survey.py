@@ -39,7 +39,7 @@ def regress(regressors: Floats, targets: Floats, ridge: float = 1e-11) -> tuple[
     """Least squares with a ridge per row: the coefficients and the residuals."""
     gram = regressors.T @ regressors
     gram += np.diag(ridge * (len(regressors) + np.diag(gram)) + 1e-300)
-    coefficients = np.linalg.solve(gram, regressors.T @ targets)
+    coefficients = np.asarray(np.linalg.solve(gram, regressors.T @ targets), float)
     return coefficients, targets - regressors @ coefficients
 
 
@@ -80,8 +80,9 @@ def _reacts(u: Floats, y: Floats, past: Floats, order: int) -> bool:
     )
     if helped < alone * (0.95 - (added + 4 * np.sqrt(2 * added)) / len(u)):
         return True
+    both = np.c_[u, y]
     overall, between = (
-        np.abs(np.corrcoef(regress(past * weight, np.c_[u, y] * weight)[1].T)[0, 1:])
+        np.abs(np.atleast_2d(np.corrcoef(regress(past * weight, both * weight)[1].T))[0, 1:])
         for weight in (1, calm)
     )
     return bool(((between > 0.5 + 3 / np.sqrt(len(u))) & (overall < 0.6 * between)).any())
@@ -160,7 +161,7 @@ def remembers(network: Network, batch: Batch) -> Floats:
     middle, late = (
         np.median(effect[count * k // 8 : count * (k + 2) // 8], axis=0) for k in (2, 6)
     )
-    return ((late > 0.6 * middle) & (late > 0.3 * effect.max(axis=0))).astype(float)
+    return np.asarray((late > 0.6 * middle) & (late > 0.3 * effect.max(axis=0)), float)
 
 
 def period(u: Floats) -> int:

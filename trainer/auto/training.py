@@ -66,7 +66,8 @@ def fit_auto(
     if len(outputs) * (len(outputs) + 2 * len(inputs)) > WIDEST:
         return _linear_only(pose(problem, direct))
     seconds, lineages = EFFORTS[effort]
-    budget = seconds * max(problem.rows / 1000, 0.5) ** 0.45
+    thousands = max(problem.rows / 1000, 0.5)
+    budget = seconds * min(thousands**0.6, 2 * thousands**0.3)
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)

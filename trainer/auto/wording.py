@@ -70,8 +70,8 @@ def _accuracy(model: Model, facts: Mapping[str, Any]) -> Iterator[str]:
                 "for repeating the last value."
             )
         yield (
-            f"One step ahead, on the record itself, {name} is off by {error['one_step']:.3g}, against "
-            f"{error['one_step_held']:.3g} for repeating the last value."
+            f"One step ahead, on the record itself, {name} is off by {error['one_step']:.3g}, "
+            f"against {error['one_step_held']:.3g} for repeating the last value."
         )
         if model.inputs and error["free_run"] > 0.7 * facts["spreads"][i]:
             yield f"The inputs explain little of {name}: noise or an unlogged input drives it."

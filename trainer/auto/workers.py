@@ -56,5 +56,6 @@ def _blas() -> ThreadpoolController:
 
 def _work(function: Callable[..., Any], *arguments: Any) -> Any:
     """One BLAS thread, or sums would depend on the machine. Trial steps may overflow harmlessly."""
-    with _blas().limit(limits=1), np.errstate(all="ignore"):
+    _blas().limit(limits=1)  # not undone here, where other jobs may be running
+    with np.errstate(all="ignore"):
         return function(*arguments)

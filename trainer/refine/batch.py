@@ -68,7 +68,7 @@ class Batch:
     @cached_property
     def variance(self) -> Floats:
         """Of each output's level, in the scale of its errors: at least 1."""
-        return np.maximum(self.levels.var(axis=0), 1)
+        return np.asarray(np.maximum(self.levels.var(axis=0), 1))
 
     def ahead(self, horizon: int, lead: int = 1) -> Self:
         """The same rows, fed `lead` measured outputs and then predicted `horizon` samples on."""

@@ -25,6 +25,7 @@ class Temper(NamedTuple):
 
     strength: float  # of the prior
     radius: float  # that no pole may leave
+    affine: bool = False  # are the units kept from reading the inputs?
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def descend(
 
     Only parameters marked `free` move.
     """
-    chosen = np.arange(len(network.theta)) if free is None else np.flatnonzero(free)
+    chosen = _chosen(network, free, temper)
     ends = [network.spans[name].stop for name in ("origin", "offsets", "projection")]
     learnt = min(end for end in ends if end > chosen[-1])
     square = np.s_[:learnt, :learnt] if len(chosen) == learnt else np.ix_(chosen, chosen)
@@ -107,6 +108,14 @@ def descend(
         if len(losses) > 5 and losses[-4] - losses[-1] < enough:
             return Descent(network.with_theta(theta), work, settled=True)
     return Descent(network.with_theta(theta), work, settled=False)
+
+
+def _chosen(network: Network, free: NDArray[np.bool_] | None, temper: Temper) -> NDArray[np.intp]:
+    """The places in theta that may move."""
+    marks = network.with_theta(np.ones(len(network.theta)) if free is None else free.astype(float))
+    if temper.affine:
+        marks.projection[:, network.places("input")] = 0
+    return np.flatnonzero(marks.theta)
 
 
 def _stable_step(

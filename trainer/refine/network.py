@@ -122,7 +122,7 @@ class Network:
         marks.linear[:, columns] = marks.projection[:, columns] = 1
         for name in blocks:
             getattr(marks, name)[:] = 1
-        return marks.theta != 0
+        return marks.theta.astype(bool)
 
     def activations(self, v: Floats) -> Floats:
         """phi for each row of `v`."""

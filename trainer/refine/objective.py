@@ -17,6 +17,8 @@ from .network import Network
 __all__ = ["Likelihood", "Prior", "independent_rows", "prior_for", "work_of"]
 
 EXACT = 1e-12  # a mean square, on scaled signals, below which nothing is left to gain
+LARGE = 5.0  # a coefficient of about this size is cancelling another, which rounds badly
+LEAST_TURNS = 1200  # rows that each output keeps
 SPECTRUM_ROWS = 8192
 
 
@@ -31,8 +33,13 @@ def work_of(network: Network, rows: int, extra: int = 0) -> float:
     """The cost of one iteration, in nominal seconds. Budgets count this, never the clock."""
     size = len(network.theta) + extra
     per_row = 110 + size * (0.03 * len(network.linear) * (network.carried + 6))
-    per_row += 0.014 * network.outputs * size**2
+    per_row += 0.016 * network.outputs * size**2 / _stride(network, rows)
     return 1e-9 * (rows * per_row + 90e3 + 6 * size**2 + 0.01 * size**3)
+
+
+def _stride(network: Network, rows: int) -> int:
+    """Where rows abound, several outputs take turns at them, which costs what one output does."""
+    return max(1, min(network.outputs, rows // LEAST_TURNS))
 
 
 class Likelihood:
@@ -53,14 +60,18 @@ class Likelihood:
         self._simulator = batch.simulator(network, learnt, known)
         self._errors = np.empty_like(batch.target)
         self._single = np.zeros(len(batch), dtype=np.uint8)
+        self._weight = batch.weight
+        if (stride := _stride(network, len(batch))) > 1:
+            turns = np.add.outer(np.arange(len(batch)), np.arange(network.outputs)) % stride == 0
+            self._weight = batch.weight * turns * np.sqrt(stride)
         self.first = self.mean_squares(network.theta)
-        self.count = share * independent_rows(self._errors)
+        independent = independent_rows(self._errors * batch.weight)
+        self.count = share * np.minimum(independent, len(batch) / stride)
 
     def mean_squares(self, theta: Floats) -> Floats:
         """Per output."""
-        errors = self._errors
-        self._simulator.run(theta, errors)
-        errors *= self.batch.weight
+        self._simulator.run(theta, self._errors)
+        errors = self._errors * self._weight
         return np.asarray(np.einsum("ti,ti->i", errors, errors) / len(errors) + self.floor)
 
     def value(self, mean_squares: Floats) -> float:
@@ -69,7 +80,7 @@ class Likelihood:
 
     def grams(self, theta: Floats, mean_squares: Floats, folded: bool = False) -> Floats:
         """[J, e]' [J, e] of squares that bound the term from above: lower triangles, by fold."""
-        weight = self.batch.weight * np.sqrt(self.count / mean_squares / len(self.batch))
+        weight = self._weight * np.sqrt(self.count / mean_squares / len(self.batch))
         grams = np.zeros((FOLDS + 1 if folded else 1, self.learnt + 1, self.learnt + 1))
         self._simulator.accumulate(
             theta, weight, self.batch.fold if folded else self._single, grams
@@ -91,7 +102,7 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
     """A prior on what the parameters do, so that it holds in any coordinates and at any rate.
 
     A unit should move the outputs by about their own spread at most, and be about as wide as the
-    data. The linear part and the projection are only tethered to where they are now.
+    data. The linear part and the projection are tethered to where they are, and kept small.
     """
     _, v = likelihood.batch.trace(network)
     spread = v.T @ v / len(v)
@@ -128,5 +139,9 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
         count = span.stop - span.start
         metric[span, span] = (left[:, None, :, None] * right[:, None]).reshape(count, count)
         precision[span, span] = strength * tightness * metric[span, span]
-    tethered = network.mask([], "linear", "projection")
-    return Prior(network.theta * tethered, precision, metric, strength * effect)
+    mean = np.zeros(size)
+    for span in (network.spans["linear"], network.spans["projection"]):
+        pull = precision[span, span] @ network.theta[span]
+        precision[span, span] += np.eye(len(pull)) * strength / LARGE**2
+        mean[span] = np.linalg.solve(precision[span, span], pull)
+    return Prior(mean, precision, metric, strength * effect)

@@ -1,0 +1,59 @@
+"""The parts of a noise model: residual taps, and hidden states that only residuals drive."""
+
+import numpy as np
+
+from rbfedge.runtime.signals import Taps
+
+from ..refine.batch import Batch
+from ..refine.network import Network
+from .starts import arx
+from .states import observability_root, transformed
+
+__all__ = ["output_normal", "with_noise_states", "with_residual_taps"]
+
+
+def with_residual_taps(network: Network, order: int) -> Network:
+    lags = (tuple(range(1, order + 1)),) * network.outputs
+    return network.widened(Taps(network.taps.outputs, network.taps.inputs, lags), network.states)
+
+
+def with_noise_states(network: Network, batch: Batch, order: int, radius: float) -> Network:
+    """Adds an autoregression of the free-run error r, whose past values the new states hold.
+
+    The newest, r(t-1), is a state plus the residual e(t-1). `batch` supplies r.
+    """
+    n, plant = network.outputs, network.states
+    wide = with_residual_taps(network, 1)
+    wide = wide.widened(wide.taps, plant + n * order)
+    past = np.eye(len(wide.columns))[plant : plant + n * max(order, 1)] * (order > 0)
+    past[np.arange(n), wide.places("residual")] = 1
+    # An output tap now holds the measured value; the plant's part of it is that less r(t-1).
+    for k in wide.places("output"):
+        for matrix in (wide.linear, wide.projection):
+            matrix -= np.outer(matrix[:, k], past[wide.columns[k][1]])
+    if order:
+        series = batch.lasting(0)
+        errors = series.trace(network)[0]
+        series.rules[:, :3] = -np.inf, np.inf, np.inf
+        series = series.replace(target=errors / (errors.std() + 1e-12), firsts=None)
+        taps = Taps((tuple(range(1, order + 1)),) * n, ((),) * len(network.taps.inputs))
+        by_signal = arx(series, taps, radius).linear[:, :-1]
+        foreseen = by_signal.reshape(n, n, order).transpose(0, 2, 1).reshape(n, -1) @ past
+        wide.linear[:n] += foreseen
+        wide.linear[n + plant :] = np.vstack([foreseen, past[:-n]])
+    return wide.replace()
+
+
+def output_normal(network: Network, plant: int) -> Network:
+    """The noise states in coordinates where their feedback is a contraction, which rounds well."""
+    noise, n = slice(plant, network.states), network.outputs
+    if plant == network.states:
+        return network
+    seen = observability_root(
+        network.linear[n:][noise, noise], network.linear[: n + plant, noise]
+    ).T
+    forward = np.eye(network.states)
+    forward[noise, noise] = seen / np.linalg.norm(seen, 2)
+    return transformed(
+        network, forward, np.asarray(np.linalg.inv(forward), float), np.zeros(network.states)
+    )
