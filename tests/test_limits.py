@@ -1,4 +1,4 @@
-"""Past each stated limit the refusal comes before the work, so it fits in little time and memory."""
+"""Past each limit the refusal comes before the work, so it takes little time and memory."""
 
 import os
 import subprocess
@@ -36,7 +36,7 @@ def wide():
     return file.name
 
 def network(units):
-    return Model.from_units(np.zeros((units, 2)), 1, np.ones(units), output_lags=[1], input_lags=[1])
+    return Model.from_units(np.zeros((units, 1)), 1, np.ones(units), output_lags=[1])
 
 model.save("model.msgpack")
 for call in sys.argv[1:]:
