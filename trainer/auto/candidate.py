@@ -114,9 +114,10 @@ def optimism(network: Network, batch: Batch, strength: float) -> float:
     likelihood = Likelihood(network, batch, len(network.theta))
     grams = likelihood.grams(network.theta, likelihood.first, folded=True)
     total = grams.sum(axis=0)
-    if not np.isfinite(total).all():
+    try:
+        prior = prior_for(network, likelihood, total, strength)
+    except np.linalg.LinAlgError:
         return np.inf
-    prior = prior_for(network, likelihood, total, strength)
     curvature = total[:-1, :-1] * (1 + 1e-10 * np.eye(len(network.theta))) + prior.precision
     added = np.array([_added_error(curvature, gram) for gram in grams[:FOLDS]])
     # A mean of logs, since the one block that visits some range would otherwise decide alone.

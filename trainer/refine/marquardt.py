@@ -66,9 +66,10 @@ def descend(
     if not np.isfinite(np.concatenate(squares)).all():
         return Descent(network, cost, settled=True)
     gram = parts[0].grams(theta, squares[0])[0]
-    if not np.isfinite(gram).all():
+    try:
+        prior = prior_for(network, parts[0], gram, temper.strength)
+    except np.linalg.LinAlgError:
         return Descent(network, cost, settled=True)
-    prior = prior_for(network, parts[0], gram, temper.strength)
     precision, metric = prior.precision[square], prior.metric[square]
 
     def loss(theta: Floats, squares: list[Floats]) -> float:

@@ -103,7 +103,10 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
 
     A unit should move the outputs by about their own spread at most, and be about as wide as the
     data. The linear part and the projection are tethered to where they are, and kept small.
+    Raises LinAlgError for a network so sensitive that its derivatives are of no use.
     """
+    if not np.isfinite(gram).all():
+        raise np.linalg.LinAlgError("the sensitivities overflowed")
     _, v = likelihood.batch.trace(network)
     spread = v.T @ v / len(v)
     # Inputs may one day be rougher than in the record, so no combination of taps comes free.
@@ -139,9 +142,11 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
         count = span.stop - span.start
         metric[span, span] = (left[:, None, :, None] * right[:, None]).reshape(count, count)
         precision[span, span] = strength * tightness * metric[span, span]
-    mean = np.zeros(size)
+    # Output taps are exempt: a slow plant's speed is a small difference between two of them.
+    mean, ridge = np.zeros(size), np.full(width, strength / LARGE**2)
+    ridge[network.places("output")] = 0
     for span in (network.spans["linear"], network.spans["projection"]):
         pull = precision[span, span] @ network.theta[span]
-        precision[span, span] += np.eye(len(pull)) * strength / LARGE**2
+        precision[span, span] += np.diag(np.resize(ridge, len(pull)))
         mean[span] = np.linalg.solve(precision[span, span], pull)
     return Prior(mean, precision, metric, strength * effect)
