@@ -1,20 +1,24 @@
-"""Running a model from Python, beside the same work in Numba, NumPy and padasip.
+"""Running a model from Python, beside Numba, NumPy, padasip, fastcan and SysIdentPy.
 
 python -m benchmarks.stepping            the headline shape on each instruction set, then the rest
 python -m benchmarks.stepping headline   one row, on the instruction set in RBFEDGE_ISA
 """
 
+import functools
 import os
 import subprocess
 import sys
 
 import numpy as np
 import padasip
+from fastcan.narx import make_narx
 
 from benchmarks import peers
 from benchmarks.common import best_times, show
 from rbfedge.cython_ext.dispatch import available
 from rbfedge.runtime import Predictor
+from rbfedge.tools.plants import Tank
+from rbfedge.trainer import fit
 
 SHAPES = [(6, 32, 1), (2, 3, 1), (12, 13, 1), (24, 13, 8), (60, 500, 1), (20, 500, 4)]
 
@@ -154,7 +158,29 @@ def interpreted():
     show(["Job", "Peer", "Ours"], table)
 
 
+def free_runs():
+    """The default model of the tank and the 32-unit network, beside polynomials of 20 terms."""
+    from sysidentpy.basis_function import Polynomial  # pip install --no-deps sysidentpy
+    from sysidentpy.model_structure_selection import FROLS
+
+    u, y = Tank().log(5000)
+    narx = make_narx(u, y[:, 0], n_terms_to_select=20, max_delay=3, poly_degree=3, verbose=0)
+    narx.fit(u, y[:, 0])
+    frols = FROLS(order_selection=False, n_terms=20, xlag=3, ylag=3, basis_function=Polynomial(3))
+    frols.fit(X=u, y=y)
+    theirs = lambda: narx.predict(u, y_init=y[:3, 0]), lambda: frols.predict(X=u, y=y[:3])
+    models = {
+        "6 taps, 32 units": fit(u, y, method="multiscale", units=32),
+        "the default model": fit(u[:1500], y[:1500]),
+    }
+    table = []
+    for name, model in models.items():
+        ours = functools.partial(model.simulate, u, y[:10])
+        table.append([name, *(cell((ours, peer), len(y), 5) for peer in theirs)])
+    show(["`simulate`", "fastcan", "SysIdentPy"], table)
+
+
 if __name__ == "__main__":
-    every = [instruction_sets, shapes, argument_types, record_sizes, interpreted]
+    every = [instruction_sets, shapes, argument_types, record_sizes, interpreted, free_runs]
     for part in [globals()[name] for name in sys.argv[1:]] or every:
         part()
