@@ -18,13 +18,14 @@ def as_columns(values: Any, what: str, count: int | None = None) -> Floats:
     `what` names the signals in errors ("inputs"); `count` is the k that is required.
     """
     try:
-        if np.asarray(values).dtype.kind in "cmM":  # complex numbers, durations and dates
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":  # complex numbers, durations and dates
             raise TypeError
-        if hasattr(values, "iloc"):
-            values = values.astype(float)  # only pandas can turn its NA into NaN
+        if array.dtype == object and hasattr(values, "iloc"):
+            array = values.astype(float)  # only pandas can turn its NA into NaN
         if hasattr(values, "filled"):
-            values = values.astype(float).filled(np.nan)  # a masked value is a missing one
-        array = np.asarray(values, dtype=np.float64, order="C")
+            array = values.astype(float).filled(np.nan)  # a masked value is a missing one
+        array = np.asarray(array, dtype=np.float64, order="C")
     except (OverflowError, TypeError, ValueError):
         raise RbfEdgeError(f"the {what} must be real numbers, one row per sample") from None
     if array.ndim == 1:
