@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from rbfedge.cython_ext.rows import format_rows
 from rbfedge.firmware_export import export_header
 from rbfedge.runtime.atomic import write_atomically
+from rbfedge.runtime.stream.encoding import csv_header
 from rbfedge.tools import demo
 from rbfedge.tools.display import print_lines, print_table, progress_bar
 from rbfedge.trainer import Record, fit
@@ -68,10 +70,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _as_csv(record: Record) -> bytes:
     time = np.arange(len(record)) * (record.sample_time or 1)
-    text = io.BytesIO()
-    rows = np.column_stack([time, record.u, record.y])
-    np.savetxt(text, rows, "%.10g", ",", header="time,u,y", comments="")
-    return text.getvalue()
+    names = ("time", *record.input_names, *record.output_names)
+    return csv_header(names) + format_rows((np.column_stack([time, record.u, record.y]),))
 
 
 def _suggest(log: str, model: str, report: str) -> None:
