@@ -13,16 +13,20 @@ import tty
 
 import numpy as np
 
-from benchmarks.accuracy import default_model, entries, geometric_mean, read
+from benchmarks.accuracy import (
+    default_model,
+    entries,
+    free_run,
+    geometric_mean,
+    one_step,
+    read,
+    rmse,
+)
 from benchmarks.common import show
 from rbfedge.runtime import Predictor
 from rbfedge.runtime.stream import Stream
 
 RULES = ("sgd", "rls")
-
-
-def rmse(y, predicted, rows):
-    return np.sqrt(np.nanmean((y - predicted)[rows, 0] ** 2))
 
 
 def streamed(predictor, u, y):
@@ -40,10 +44,9 @@ def streamed(predictor, u, y):
 
 def unchanged(model, u, y, init, adapt):
     """One-step error with learning, and the snapshot's free-run error, each over the frozen."""
-    predictor, rows = Predictor(model, adapt), slice(init, None)
-    one_step = rmse(y, streamed(predictor, u, y), rows) / rmse(y, model.predict(u, y), rows)
-    learnt, frozen = (rmse(y, m.simulate(u, y[:init]), rows) for m in (predictor.snapshot(), model))
-    return one_step, learnt / frozen
+    predictor = Predictor(model, adapt)
+    step = rmse(streamed(predictor, u, y), y, init) / one_step(model, u, y, init)
+    return step, free_run(predictor.snapshot(), u, y, init) / free_run(model, u, y, init)
 
 
 def forecasts(predictor, u, y, steps=10):
@@ -60,28 +63,26 @@ def gain_change(model, u, y, adapt, gain=1.3):
 
     From a quarter of the way in, the plant answers `gain` times more to the input that is logged.
     """
-    logged, scored = u.copy(), slice(len(y) // 2, None)
+    logged, half = u.copy(), len(y) // 2
     logged[len(y) // 4 :] /= gain
-    before, after = (rmse(y, model.predict(x, y), scored) for x in (u, logged))
+    before, after = (one_step(model, x, y, half) for x in (u, logged))
     if len(y) < 1000 or after < 1.2 * before:
         return np.nan, np.nan
-    learnt = rmse(y, streamed(Predictor(model, adapt), logged, y), scored)
-    ahead = rmse(y, forecasts(Predictor(model, adapt), logged, y), scored)
-    return (after - learnt) / (after - before), ahead / rmse(
-        y, model.predict(logged, y, 10), scored
-    )
+    learnt = rmse(streamed(Predictor(model, adapt), logged, y), y, half)
+    ahead = rmse(forecasts(Predictor(model, adapt), logged, y), y, half)
+    return (after - learnt) / (after - before), ahead / rmse(model.predict(logged, y, 10), y, half)
 
 
 def rest(model, u, y, adapt, samples):
     """One-step error over the record, after a rest at its last sample over before the rest."""
     predictor, rng = Predictor(model, adapt), np.random.default_rng(0)
     predictor.run(u, y)
-    before = rmse(y, predictor.snapshot().predict(u, y), slice(None))
+    before = one_step(predictor.snapshot(), u, y, 0)
     noise = [output.noise * output.scale for output in model.outputs]
     still_u = u[-1] + 0.01 * u.std(axis=0) * rng.normal(size=(100_000, u.shape[1]))
     for _ in range(samples // len(still_u)):
         predictor.run(still_u, y[-1] + noise * rng.normal(size=(len(still_u), y.shape[1])))
-    return rmse(y, predictor.snapshot().predict(u, y), slice(None)) / before
+    return one_step(predictor.snapshot(), u, y, 0) / before
 
 
 def coverage(model, u, y, horizon):
