@@ -1,10 +1,13 @@
 """Turns lines of text into rows of numbers, once their layout is known."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from digits cimport past_number
 from fields cimport (
     MOST_FIELDS, Field, Span, bare_time, body, read_value, split_cells, split_pairs,
 )
+from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memcpy, memset
 from marks cimport GAP_MARK
@@ -37,6 +40,11 @@ def split(bytes line not None, bytes separator not None):
     ]
 
 
+cdef inline bint is_line_end(char c) noexcept:
+    return <uint8_t>c <= c'\r' and c in b"\r\n"
+
+
+@cython.final
 cdef class LineScanner:
     """Collects the samples in a stream of bytes. `other(line)` gets every line that is none."""
 
@@ -92,19 +100,27 @@ cdef class LineScanner:
             data = self.unfinished + data
         cdef const char* start = data
         cdef const char* end = start + len(data)
-        cdef const char* p = start
-        while p < end:
-            if <uint8_t>p[0] <= c'\r' and p[0] in b"\r\n":
-                if p > start:
-                    self.lines += 1
-                    if not self.scan(start, p):
-                        self.other(start[: min(p - start, LONGEST_LINE + 1)])
-                elif not (self.after_return and p[0] == c'\n'):
-                    self.lines += 1
-                    self.blank += 1
-                self.after_return = p[0] == c'\r'
-                start = p + 1
-            p += 1
+        cdef const char* p
+        cdef bint plain
+        while start < end:
+            p = self.read_plain(start, end)
+            plain = p > start
+            while p < end and not is_line_end(p[0]):
+                p += 1
+            if p == end:
+                break
+            if p > start:
+                self.lines += 1
+                if plain:
+                    self.filled_lines = 1
+                    self.finish_sample()
+                elif not self.scan(start, p):
+                    self.other(start[: min(p - start, LONGEST_LINE + 1)])
+            elif not (self.after_return and p[0] == c'\n'):
+                self.lines += 1
+                self.blank += 1
+            self.after_return = p[0] == c'\r'
+            start = p + 1
         self.unfinished = start[: min(end - start, LONGEST_LINE + 1)]
 
     def offer(self, bytes line not None):
@@ -136,6 +152,30 @@ cdef class LineScanner:
             (<uint8_t*>marks.data)[t] = <uint8_t>row[self.width]
         self.count = 0
         return values, marks
+
+    cdef const char* read_plain(self, const char* start, const char* end) except NULL:
+        """Read a line that has only numbers and separators, as most have, in one pass.
+
+        Returns its end, or `start` if it needs `scan`.
+        """
+        cdef const char* p = start
+        cdef const char* cell
+        cdef double value
+        cdef int i
+        if not self.separator or self.grouping == c'.':
+            return start
+        for i in range(self.fields):
+            cell, p = p, past_number(p, end, c'.', &value)
+            if p == cell or p == end or not isfinite(value):
+                break
+            if self.places[i] != UNUSED:
+                self.sample[self.places[i]] = value
+            if i == self.fields - 1:
+                return p if is_line_end(p[0]) and p - start <= LONGEST_LINE else start
+            if p[0] != self.separator or p + 1 == end:
+                break
+            p += 1
+        return start
 
     cdef bint scan(self, const char* start, const char* end) except -1:
         cdef Field fields[MOST_FIELDS]

@@ -5,8 +5,7 @@ A slow board's samples come one at a time, and then NumPy's overheads are most o
 
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from digits cimport NUMBER_ROOM, write_number
-from libc.math cimport isfinite
+from digits cimport NUMBER_ROOM, Decimal, find_decimal, write_decimal
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
@@ -14,6 +13,7 @@ cnp.import_array()
 
 cdef enum:
     LONGEST_WORD = 96
+    STRETCH = 32  # rows whose digits are found before any is written
 
 
 def format_rows(tuple blocks not None, cnp.ndarray codes=None, tuple words=()):
@@ -22,29 +22,35 @@ def format_rows(tuple blocks not None, cnp.ndarray codes=None, tuple words=()):
     With `codes` (N,), line t ends in the cell `words[codes[t]]`.
     """
     cdef cnp.ndarray block
-    cdef Py_ssize_t t, count = len(blocks[0]) if blocks else 0, room = LONGEST_WORD + 2
+    cdef Py_ssize_t count = len(blocks[0]) if blocks else 0, width = 0, first = 0, stop, t
     for block in blocks:
         if not is_array(block, 2, cnp.NPY_FLOAT64, count):
             raise ValueError("the blocks must be doubles (N, k) with the same N")
-        room += block.shape[1] * NUMBER_ROOM
+        width += block.shape[1]
     if codes is not None and not (is_array(codes, 1, cnp.NPY_UINT8, count) and len(words) == 256):
         raise ValueError("give one byte per row, and 256 words")
 
-    cdef char* text = <char*>PyMem_Malloc(count * room + 1)
-    cdef char* out = text
-    if text == NULL:
+    cdef Py_ssize_t found = min(count, STRETCH) * width * sizeof(Decimal)
+    cdef Py_ssize_t room = count * (width * NUMBER_ROOM + LONGEST_WORD + 1)
+    cdef Decimal* cells = <Decimal*>PyMem_Malloc(found + room)
+    if cells == NULL:
         raise MemoryError
+    cdef char* text = <char*>cells + found
+    cdef char* out = text
     try:
-        for t in range(count):
-            for block in blocks:
-                out = write_cells(out, block, t)
-            if codes is not None:
-                out = write_word(out, words[(<uint8_t*>cnp.PyArray_GETPTR1(codes, t))[0]])
-            if out > text:
-                (out - 1)[0] = c'\n'
+        while first < count:
+            stop = min(first + STRETCH, count)
+            find_cells(blocks, first, stop, cells, width)
+            for t in range(first, stop):
+                out = write_cells(out, cells + (t - first) * width, width)
+                if codes is not None:
+                    out = write_word(out, words[(<uint8_t*>cnp.PyArray_GETPTR1(codes, t))[0]])
+                if out > text:
+                    (out - 1)[0] = c'\n'
+            first = stop
         return text[: out - text]
     finally:
-        PyMem_Free(text)
+        PyMem_Free(cells)
 
 
 def split_columns(cnp.ndarray values not None, Py_ssize_t first, Py_ssize_t second):
@@ -88,13 +94,34 @@ cdef bint is_array(cnp.ndarray array, int ndim, int kind, Py_ssize_t count) noex
     )
 
 
-cdef char* write_cells(char* out, cnp.ndarray block, Py_ssize_t t) except NULL:
+cdef int find_cells(
+    tuple blocks, Py_ssize_t first, Py_ssize_t stop, Decimal* cells, Py_ssize_t width
+) except -1:
+    """Fill `cells` (stop - first, width). The CPU overlaps these, as none waits for the last."""
+    cdef cnp.ndarray block
+    cdef Py_ssize_t t, k, column = 0, twin
+    cdef Decimal* cell
     cdef double value
+    for block in blocks:
+        # A block of forecasts often repeats the block before it, from the next row.
+        twin = width - block.shape[1] if column >= block.shape[1] else 0
+        for k in range(block.shape[1]):
+            cell = cells + column + k
+            for t in range(first, stop):
+                value = (<double*>cnp.PyArray_GETPTR2(block, t, k))[0]
+                if twin and t + 1 < stop and cell[twin].value == value:
+                    cell[0] = cell[twin]
+                else:
+                    find_decimal(value, cell)
+                cell += width
+        column += block.shape[1]
+    return 0
+
+
+cdef char* write_cells(char* out, const Decimal* cells, Py_ssize_t width) except NULL:
     cdef Py_ssize_t k
-    for k in range(block.shape[1]):
-        value = (<double*>cnp.PyArray_GETPTR2(block, t, k))[0]
-        if isfinite(value):
-            out = write_number(out, value)
+    for k in range(width):
+        out = write_decimal(out, cells + k)
         out[0] = c','
         out += 1
     return out

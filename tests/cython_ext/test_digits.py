@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbfedge.cython_ext.lines import split
+from rbfedge.cython_ext.lines import LineScanner, split
 from rbfedge.cython_ext.rows import format_rows
 
 
@@ -43,6 +43,25 @@ def test_rows_hold_blocks_side_by_side_and_no_nan():
     words = (b"ok", b"odd") * 128
     rows = format_rows((left, np.zeros((2, 0)), right), np.array([0, 1], np.uint8), words)
     assert rows == b"1.5,,100,ok\n-0.25,,1e-07,odd\n"
+
+
+def test_a_block_that_partly_repeats_its_neighbour_keeps_its_own_numbers():
+    values = awkward_doubles(100)[:200].reshape(-1, 2)
+    left, right = values[:-1], values[1:].copy()
+    right[::3] *= -1
+    rows = format_rows((left, right)).decode().splitlines()
+    np.testing.assert_array_equal(np.loadtxt(rows, delimiter=","), np.hstack([left, right]))
+
+
+@given(st.lists(st.text("0123456789" * 3 + "+-.eE", min_size=1), min_size=2, max_size=2))
+def test_a_plain_line_reads_as_it_does_with_blanks(cells):
+    found = []
+    for separator in (",", ", "):
+        scanner = LineScanner(lambda line: None)
+        scanner.configure(b",", (), (1, 0))
+        scanner.feed(separator.join(cells).encode() + b"\n")
+        found.append(scanner.take()[0])
+    np.testing.assert_array_equal(*found)
 
 
 @pytest.mark.parametrize("form", ["%r", "%.18e", "%.17g", "%.6f", "%.25g"])
