@@ -22,7 +22,7 @@ from benchmarks.peers import network, parameters
 from rbfedge.tools.plants.formats import FORMATS
 
 STREAM = [sys.executable, "-m", "rbfedge.tools", "stream"]
-ROUNDS = 3
+ROUNDS = 7
 
 
 class Rig:

@@ -12,11 +12,15 @@ import time
 
 from .sources import TICK
 
+if sys.platform == "linux":
+    import fcntl
+    import termios
+
 __all__ = ["RowOutput"]
 
 BACKLOG = 4 << 20  # bytes that may wait for the reader
 PIPE = 1 << 20  # bytes; the most that Linux gives a pipe without privileges
-ATOMIC = 512  # bytes that any pipe with room takes without blocking, in any number of writes
+ATOMIC = 512  # bytes that any pipe with room takes without blocking
 CATCH_UP = 0.5  # seconds that a port can wait, once, for the reader to clear a full backlog
 GRACE = 1.0  # seconds that the reader still gets after `hurry`
 
@@ -39,7 +43,7 @@ class RowOutput:
         self._error: OSError | None = None
         self._deadline = math.inf
         self._behind = False
-        _widen(fd)
+        self._capacity = _widen(fd)
 
     def write(self, rows: bytes) -> None:
         """Hand over rows that each end with LF. Raises the error of an earlier write."""
@@ -87,7 +91,7 @@ class RowOutput:
     def _find_room(self, size: int) -> None:
         if size > self._room:
             idle = os.name == "posix" and not self._size
-            self._room = ATOMIC if idle and select.select([], [self._fd], [], 0)[1] else 0
+            self._room = _room_in(self._fd, self._capacity) if idle else 0
 
     def _wait_until_at_most(self, size: int, seconds: float = math.inf) -> None:
         end = time.monotonic() + seconds
@@ -114,10 +118,19 @@ class RowOutput:
             rows = rows[os.write(self._fd, rows) :]
 
 
-def _widen(fd: int) -> None:
-    """Let a pipe take a whole batch of rows, which saves switching to its reader and back."""
+def _widen(fd: int) -> int:
+    """Let a pipe take many batches of rows. Returns its capacity, or 0 if that is unknown."""
     if sys.platform == "linux":
-        import fcntl
-
         with contextlib.suppress(OSError):  # it is no pipe, or may not grow
-            fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, PIPE)
+            return fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, PIPE)
+    return 0
+
+
+def _room_in(fd: int, capacity: int) -> int:
+    """The bytes that can be written without blocking, in any number of writes."""
+    if not select.select([], [fd], [], 0)[1]:
+        return 0
+    if sys.platform == "linux" and capacity:
+        unread = int.from_bytes(fcntl.ioctl(fd, termios.FIONREAD, bytes(4)), sys.byteorder)
+        return max(capacity // 4 - unread, ATOMIC)  # its pages may be only half filled
+    return ATOMIC

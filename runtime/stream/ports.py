@@ -20,7 +20,7 @@ __all__ = ["BAUD", "Port", "open_source"]
 
 BAUD = 115200
 QUIET = 0.03  # seconds; a sample that is on its way shows within this, even through an FTDI chip
-PIECE = 4096  # bytes that a terminal hands over at a time
+PIECE = 1 << 15  # bytes in a read; a socket may have so many waiting
 _PSEUDO_TERMINAL = re.compile(r"/dev/(pts/|ttys)\d+")
 
 
@@ -148,6 +148,7 @@ class Port(Source):
 
 
 def _read_descriptor(fd: int) -> bytes:
+    """Reads once, so that the kernel fetches a terminal's next 4 kB while these are worked on."""
     if not select.select([fd], [], [], TICK)[0]:
         return b""
     try:
@@ -156,13 +157,4 @@ def _read_descriptor(fd: int) -> bytes:
         return b""
     if not data:
         raise ConnectionResetError
-    return data if len(data) < PIECE // 2 else _read_on(fd, data)
-
-
-def _read_on(fd: int, first: bytes) -> bytes:
-    """A large piece was waiting, so more probably is."""
-    parts = [first]
-    with contextlib.suppress(OSError):
-        while len(parts[-1]) >= PIECE // 2 and len(parts) < CHUNK // PIECE:
-            parts.append(os.read(fd, PIECE))
-    return b"".join(parts)
+    return data

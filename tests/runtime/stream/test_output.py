@@ -40,6 +40,18 @@ def test_a_slow_reader_gets_whole_rows_in_order_and_the_rest_are_counted(lossy):
     assert (rows.dropped > 0) == lossy
 
 
+@pytest.mark.parametrize("size", [100, 2049, 4097, 15_000])
+def test_batches_that_fill_a_pipe_unevenly_never_block(size, monkeypatch):
+    monkeypatch.setattr(output, "CATCH_UP", 0)
+    reading, writing = os.pipe()
+    rows = output.RowOutput(writing, lossy=True)
+    with ThreadPoolExecutor(1) as pool, open(reading, "rb"):
+        batch = b"1" * (size - 1) + b"\n"
+        pool.submit(lambda: [rows.write(batch) for _ in range(200_000 // size)]).result(60)
+    os.close(writing)
+    assert rows.dropped > 0
+
+
 def test_a_reader_that_pauses_during_a_burst_loses_nothing(monkeypatch):
     monkeypatch.setattr(output, "CATCH_UP", 60)
     reading, writing = os.pipe()
