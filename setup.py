@@ -38,7 +38,7 @@ MODULES = {
     "lines": ONCE,
     "rows": ONCE,
     "differences": ONCE,
-    "residuals": ONCE,
+    "residuals": INSTRUCTION_SETS,
     "selection": INSTRUCTION_SETS,
     "stepper": {build: flags + SHORT_LOOPS for build, flags in INSTRUCTION_SETS.items()},
     "sensitivity": INSTRUCTION_SETS,

@@ -20,7 +20,7 @@ from rbfedge.trainer import fit
 from rbfedge.trainer.centres import k_means
 from rbfedge.trainer.grid import Grid
 from rbfedge.trainer.lags import TapTable
-from rbfedge.trainer.noise import NoiseModel, add_noise_model
+from rbfedge.trainer.noise import NoiseModel, add_noise_model, estimate
 from rbfedge.trainer.selection import forward_selection
 
 # rows, taps, outputs, units
@@ -144,18 +144,18 @@ def noise():
         options = {"units": units, "scales": (5, 5), "centres": 80, **lags(taps, outputs)}
         model = fit(u, y, method="multiscale", **options)
         wanted = NoiseModel(((1, 2, 3, 4, 5),) * outputs, 1, None)
-        ours = partial(add_noise_model, model, [(u, y)], wanted, joint=True, seed=0)
-        rounds = len(ours().provenance["noise"]["mean_squares"]) - 1
-        data = TapTable([(u, y)], model)
-        targets = data.outputs[:, data.rows].T - model.bias
-        job = model, data.taps(model.taps, data.rows), targets, 5, rounds
-        sides = [ours, partial(peers.numpy_noise_model, *job)]
+        whole = partial(add_noise_model, model, [(u, y)], wanted, joint=True, seed=0)
+        data, extended = TapTable([(u, y)], model), whole().taps
+        ours = partial(estimate, model, data, extended, wanted, joint=True, seed=0)
+        job = model, data, 5, len(ours().mean_squares) - 1
+        sides = [whole, ours, partial(peers.numpy_noise_model, *job)]
         if outputs == 1:
             sides.append(partial(peers.sysidentpy_noise_model, *job))
-        first, *others = best_times(*sides, rounds=2 if rows > 2000 else 7)
+        total, first, *others = best_times(*sides, rounds=3 if rows > 2000 else 50)
         ratios = [time / first for time in others] + ["-"] * (outputs > 1)
-        table.append([rows, taps, outputs, units, 1e3 * first, *ratios])
-    show(["rows", "taps", "outputs", "units", "ms", "NumPy / ours", "SysIdentPy / ours"], table)
+        table.append([rows, taps, outputs, units, 1e3 * first, *ratios, 1e3 * total])
+    header = ["ms", "NumPy / ours", "SysIdentPy / ours", "ms, record to Model"]
+    show(["rows", "taps", "outputs", "units", *header], table)
 
 
 def gradient():

@@ -33,26 +33,27 @@ def numpy_selection(dense, targets, count):
     return chosen
 
 
-def numpy_units(model, v):
-    """The units' values (rows, units), by matrix products."""
-    gains = model.widths**-2
+def numpy_problem(model, table):
+    """The units' values (rows, units), by matrix products, and the targets (rows, outputs)."""
+    v, gains = table.taps(model.taps, table.rows), model.widths**-2
     reach = v.T**2 @ gains.T - 2 * v.T @ (gains * model.centres).T
-    return np.exp(-reach - (gains * model.centres**2).sum(axis=1))
+    phi = np.exp(-reach - (gains * model.centres**2).sum(axis=1))
+    return phi, table.outputs.take(table.rows, axis=1).T - model.bias
 
 
-def sysidentpy_noise_model(model, v, y, lags, rounds):
+def sysidentpy_noise_model(model, table, lags, rounds):
     """SysIdentPy's extended least squares."""
     from sysidentpy.basis_function import Polynomial
     from sysidentpy.parameter_estimation import LeastSquares
 
-    phi, solver = numpy_units(model, v), LeastSquares()
+    (phi, y), solver = numpy_problem(model, table), LeastSquares()
     theta = solver.optimize(phi, y)
     return solver.unbiased_estimator(phi, y, theta, lags, lags, solver, Polynomial(1), rounds)
 
 
-def numpy_noise_model(model, v, y, lags, rounds):
+def numpy_noise_model(model, table, lags, rounds):
     """Extended least squares. Returns the last residual."""
-    phi = numpy_units(model, v)
+    phi, y = numpy_problem(model, table)
     errors = y - phi @ np.linalg.lstsq(phi, y)[0]
     for _ in range(rounds):
         padded = np.vstack([np.zeros((lags, y.shape[1])), errors])

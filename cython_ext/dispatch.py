@@ -1,5 +1,6 @@
 """Picks, at run time, the build of a kernel that suits this CPU."""
 
+import functools
 import importlib
 import importlib.util
 import os
@@ -10,6 +11,7 @@ from .cpu import instruction_sets
 __all__ = ["available", "kernel"]
 
 
+@functools.cache
 def available(name: str) -> list[str]:
     """The instruction sets that kernel `name` was built for and this CPU runs, widest first."""
     return [

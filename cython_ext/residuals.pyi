@@ -1,16 +1,27 @@
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 _Floats = NDArray[np.float64]
-_Ints = NDArray[np.intp]
+_Places = NDArray[np.intp]
 
-def recurse(
-    misses: _Floats,
-    terms: _Floats,
-    factors: _Ints,
-    weights: _Floats,
-    bounds: _Floats,
-    rows: _Ints,
-    ages: _Ints,
-    residuals: _Floats,
-) -> float: ...
+class Recursion:
+    def __init__(
+        self,
+        gram: _Floats,
+        cross: _Floats,
+        rows: int,
+        factors: list[tuple[int, int, int]],
+        bounds: _Floats,
+        ages: _Places,
+        ridge: float,
+        floor: float,
+    ) -> None: ...
+    def run(
+        self,
+        blocks: Iterable[tuple[_Places, _Floats, _Floats, _Floats]],
+        theta: _Floats,
+        limit: float,
+    ) -> float: ...
+    def solve(self) -> _Floats: ...

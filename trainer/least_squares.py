@@ -5,7 +5,9 @@ The regressors are made a block of rows at a time, so memory does not grow with 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from functools import reduce
+from operator import add
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,6 +29,8 @@ __all__ = [
 # Per row, on scaled signals. It outweighs rounding, which keeps the equations positive definite.
 LEAST_RIDGE = 1e-13
 
+_gaussians = kernel("selection").gaussians
+
 
 def regressors(model: Model, v: Floats) -> Floats:
     """What `coefficients(model)` multiply, given the taps `v` (taps, rows).
@@ -37,7 +41,7 @@ def regressors(model: Model, v: Floats) -> Floats:
     if model.linear.size:
         return np.vstack([np.ones(v.shape[1]), z])
     phi = np.empty((model.units, v.shape[1]))
-    kernel("selection").gaussians(z, model.centres, model.widths, phi)
+    _gaussians(z, model.centres, model.widths, phi)
     return phi
 
 
@@ -54,13 +58,13 @@ def coefficients(model: Model) -> Floats:
     return model.weights
 
 
-def with_coefficients(model: Model, theta: Floats) -> Model:
-    """The inverse of `coefficients`."""
+def with_coefficients(model: Model, theta: Floats, **changes: Any) -> Model:
+    """The inverse of `coefficients`. The other `changes` may add residual taps."""
     if model.linear.size:
-        linear = np.zeros(model.linear.shape)
+        linear = np.zeros((len(theta), len(changes.get("taps", model.taps))))
         linear[:, : len(model.subset)] = theta[:, 1:]
-        return model.replace(bias=theta[:, 0], linear=linear)
-    return model.replace(weights=theta)
+        return model.replace(bias=theta[:, 0], linear=linear, **changes)
+    return model.replace(weights=theta, **changes)
 
 
 @dataclass(frozen=True)
@@ -82,22 +86,13 @@ class NormalEquations:
     @classmethod
     def summed(cls, parts: Iterable[tuple[Floats, Floats]]) -> Self:
         """The equations of these blocks of regressors and targets, rows along the last axis."""
-        gram = cross = power = np.zeros(())
-        rows = 0
-        for x, y in parts:
-            gram, cross, power = gram + x @ x.T, cross + x @ y.T, power + np.square(y).sum(axis=1)
-            rows += y.shape[1]
+        sums = ((x.dot(x.T), x.dot(y.T), np.vecdot(y, y), y.shape[1]) for x, y in parts)
+        gram, cross, power, rows = reduce(lambda a, b: tuple(map(add, a, b)), sums)
         return cls(gram / rows, cross / rows, power / rows)
 
-    def solve(self, ridge: float = 0.0, held: Floats | None = None) -> Floats:
-        """The (outputs, regressors) that minimise the mean squared error + ridge * weights^2.
-
-        The first of them may be `held` at given values.
-        """
-        held = self.cross[:0].T if held is None else held
-        k = held.shape[1]
-        rest = self.cross[k:] - self.gram[k:, :k] @ held.T
-        return np.hstack([held, np.linalg.solve(self._damped(ridge)[k:, k:], rest).T])
+    def solve(self, ridge: float = 0.0) -> Floats:
+        """The (outputs, regressors) that minimise the mean squared error + ridge * weights^2."""
+        return np.asarray(np.linalg.solve(self._damped(ridge), self.cross).T)
 
     def mean_square(self, theta: Floats) -> Floats:
         """Each output's mean squared error with the coefficients `theta`."""

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from rbfedge.runtime import Model, RbfEdgeError
+from rbfedge.runtime import Model, RbfEdgeError, Taps
 from rbfedge.runtime.arrays import Floats
 
 from .centres import sample
@@ -23,6 +23,7 @@ SELECTION_VALUES = 20_000_000  # rows times the monomials of lower degree
 
 def select_terms(
     model: Model,
+    taps: Taps,
     table: TapTable,
     degree: int,
     size: int | None,
@@ -31,13 +32,13 @@ def select_terms(
     joint: bool,
     seed: int,
 ) -> list[tuple[int, ...]]:
-    """The `size` monomials that best predict `table.residuals`, or else the significant ones.
+    """The `size` monomials of `taps` that best predict `table.residuals`, or all that matter.
 
     With `joint`, the model's weights will be re-estimated and can do part of a term's work, so
     only the rest of it counts.
     """
-    taps, first = len(model.taps), len(model.subset)
-    count = math.comb(taps + degree, taps) - math.comb(first + degree, first)
+    width, first = len(taps), len(model.subset)
+    count = math.comb(width + degree, width) - math.comb(first + degree, first)
     if count > MAX_CANDIDATES:
         raise RbfEdgeError(
             f"the noise model has {count:,} candidate terms, over the limit of "
@@ -45,9 +46,9 @@ def select_terms(
         )
     if size and size > count:
         raise RbfEdgeError(f"the noise model has only {count} candidate terms; lower noise_terms")
-    most_rows = min(SELECTION_ROWS, SELECTION_VALUES // math.comb(taps + degree - 1, taps))
+    most_rows = min(SELECTION_ROWS, SELECTION_VALUES // math.comb(width + degree - 1, width))
     rows = sample(table.rows, most_rows, np.random.default_rng(seed))
-    v, errors = table.taps(model.taps, rows), table.residuals.take(rows, axis=1)
+    v, errors = table.taps(taps, rows), table.residuals.take(rows, axis=1)
     basis = _orthonormal(regressors(model, v), ridge) if joint else np.zeros((0, len(rows)))
     errors -= (errors @ basis.T) @ basis
 

@@ -1,22 +1,34 @@
 """The noise model of Billings, Wei and Balikhin, and their joint re-estimation (stage three)."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from rbfedge.cython_ext.residuals import recurse
+from rbfedge.cython_ext.dispatch import kernel
 from rbfedge.runtime import Model, RbfEdgeError, Taps
 from rbfedge.runtime.arrays import Floats
 
 from .lags import Rows, TapTable, blocks
-from .least_squares import NormalEquations, coefficients, regressors, targets, with_coefficients
+from .least_squares import (
+    LEAST_RIDGE,
+    NormalEquations,
+    coefficients,
+    regressors,
+    targets,
+    with_coefficients,
+)
 from .monomials import select_terms
 from .record import Run
 
-__all__ = ["MAX_DEGREE", "MAX_TERMS", "NoiseModel", "add_noise_model"]
+if TYPE_CHECKING:
+    from rbfedge.cython_ext.residuals import Recursion
+else:
+    Recursion = kernel("residuals").Recursion
+
+__all__ = ["MAX_DEGREE", "MAX_TERMS", "NoiseModel", "add_noise_model", "estimate"]
 
 MAX_DEGREE = 8
 MAX_TERMS = 256
@@ -39,6 +51,15 @@ class NoiseModel:
     terms: int | None
 
 
+class Estimate(NamedTuple):
+    """The terms, their weights (after any that were re-estimated), the clamps, the errors."""
+
+    terms: list[tuple[int, ...]]
+    theta: Floats
+    bounds: Floats
+    mean_squares: list[float]
+
+
 def add_noise_model(
     model: Model, runs: Sequence[Run], noise: NoiseModel, *, joint: bool, seed: int
 ) -> Model:
@@ -47,44 +68,58 @@ def add_noise_model(
     With `joint`, the model's own weights are re-estimated too, which removes the bias that
     coloured noise gave them. The residual is clamped, so the recursion stays bounded.
     """
-    table, ridge = TapTable(runs, model), model.provenance.get("ridge", 0.0)
-    process, theta = _Process(model, table), coefficients(model)
-    for block in process:
-        table.residuals[:, block.rows] = block.y - theta @ block.x
-    sizes = np.sqrt(np.square(table.residuals).sum(axis=1) / len(table.rows))
-    bounds = np.maximum(BOUND * sizes, 1e-9)
-    table.residuals.clip(-bounds[:, None], bounds[:, None], out=table.residuals)
+    taps = Taps(model.taps.outputs, model.taps.inputs, noise.lags)
+    found = estimate(model, TapTable(runs, model), taps, noise, joint=joint, seed=seed)
+    if found is None:
+        return model
+    return with_coefficients(
+        model,
+        found.theta[:, : -len(found.terms)] if joint else coefficients(model),
+        outputs=[
+            dataclasses.replace(output, residual_bound=float(bound))
+            for output, bound in zip(model.outputs, found.bounds, strict=True)
+        ],
+        taps=taps,
+        terms=found.terms,
+        term_weights=found.theta[:, -len(found.terms) :],
+        provenance={**model.provenance, "noise": {"mean_squares": found.mean_squares}},
+    )
 
-    extended = _with_residual_taps(model, noise, bounds)
+
+def estimate(
+    model: Model, table: TapTable, taps: Taps, noise: NoiseModel, *, joint: bool, seed: int
+) -> Estimate | None:
+    """Choose and fit terms of `taps`, which has the residual's. None if no term is significant."""
+    ridge, process = model.provenance.get("ridge", 0.0), _Process(model, table, joint)
+    squares = sum(np.vecdot(errors, errors) for _, errors in process.errors())
+    bounds = np.maximum(np.sqrt(squares * (BOUND**2 / len(table.rows))), 1e-9)
     if noise.degree == 1 and noise.terms is None:
-        terms: list[tuple[int, ...]] = [(k,) for k in extended.taps.columns("residual")]
+        terms: list[tuple[int, ...]] = [(k,) for k in taps.columns("residual")]
         if len(terms) > MAX_TERMS:
             raise RbfEdgeError(f"a noise model has at most {MAX_TERMS} terms; give noise_terms")
     else:
+        for rows, errors in process.errors():
+            table.residuals[:, rows] = errors.clip(-bounds[:, None], bounds[:, None])
         terms = select_terms(
-            extended, table, noise.degree, noise.terms, ridge=ridge, joint=joint, seed=seed
+            model, taps, table, noise.degree, noise.terms, ridge=ridge, joint=joint, seed=seed
         )
     if not terms:
-        return model
-    table.require(theta.shape[1] + 2 * len(terms), f"{len(terms)} noise terms")
-    recursion = _Recursion(process, extended.taps, terms, bounds)
-    found, history = _settle(recursion, np.pad(theta, [(0, 0), (0, len(terms))]), ridge, joint)
-    return with_coefficients(extended, found[:, : -len(terms)]).replace(
-        terms=terms,
-        term_weights=found[:, -len(terms) :],
-        provenance={**model.provenance, "noise": {"mean_squares": history}},
+        return None
+    table.require(coefficients(model).shape[1] + 2 * len(terms), f"{len(terms)} noise terms")
+    fixed = NormalEquations.summed((block.x, block.y) for block in process)
+    recursion = Recursion(
+        fixed.gram,
+        fixed.cross,
+        len(table.rows),
+        _factors(terms, taps),
+        bounds,
+        table.ages,
+        ridge,
+        LEAST_RIDGE,
     )
-
-
-def _with_residual_taps(model: Model, noise: NoiseModel, bounds: Floats) -> Model:
-    return model.replace(
-        outputs=[
-            dataclasses.replace(output, residual_bound=float(bound))
-            for output, bound in zip(model.outputs, bounds, strict=True)
-        ],
-        taps=Taps(model.taps.outputs, model.taps.inputs, noise.lags),
-        linear=np.pad(model.linear, [(0, 0), (0, sum(map(len, noise.lags)))]),
-    )
+    start = np.concatenate([process.theta, np.zeros((len(bounds), len(terms)))], axis=1)
+    theta, mean_squares = _settle(recursion, process, start)
+    return Estimate(terms, theta, bounds, mean_squares)
 
 
 class _Block(NamedTuple):
@@ -95,75 +130,59 @@ class _Block(NamedTuple):
 
 
 class _Process:
-    """The part of the problem that no residual enters, a block of rows at a time."""
+    """The part of the problem that no residual enters, y = theta x, a block of rows at a time.
 
-    def __init__(self, model: Model, table: TapTable) -> None:
-        self.model, self.table = model, table
-        values = len(table.rows) * (len(model.taps) + coefficients(model).shape[1])
-        self._kept: Iterable[_Block] = list(self._make()) if values <= KEPT_VALUES else ()
-        self.equations = NormalEquations.summed((block.x, block.y) for block in self)
+    Unless `joint`, the model's prediction is taken off y, and no regressor is left to fit.
+    """
+
+    def __init__(self, model: Model, table: TapTable, joint: bool) -> None:
+        self._model, self._table, self._joint = model, table, joint
+        self.theta = coefficients(model)[:, : None if joint else 0]
+        values = len(table.rows) * (len(model.taps) + self.theta.shape[1])
+        self._kept = list(self._make()) if values <= KEPT_VALUES else []
 
     def __iter__(self) -> Iterator[_Block]:
         return iter(self._kept or self._make())
 
+    def errors(self) -> Iterator[tuple[Rows, Floats]]:
+        """What the model leaves without a noise model."""
+        return ((rows, y - self.theta.dot(x)) for rows, _, x, y in self)
+
     def _make(self) -> Iterator[_Block]:
-        for rows in blocks(self.table.rows):
-            v = self.table.taps(self.model.taps, rows)
-            yield _Block(rows, v, regressors(self.model, v), targets(self.model, self.table, rows))
+        model, table = self._model, self._table
+        for rows in blocks(table.rows):
+            v = table.taps(model.taps, rows)
+            x, y = regressors(model, v), targets(model, table, rows)
+            if not self._joint:
+                x, y = np.empty((0, len(rows))), y - coefficients(model) @ x
+            yield _Block(rows, v, x, y)
 
 
-class _Recursion:
-    """Runs the noise model over the record, as it will run live."""
-
-    def __init__(
-        self, process: _Process, taps: Taps, terms: Sequence[tuple[int, ...]], bounds: Floats
-    ) -> None:
-        self.process, self.count, self._bounds = process, len(terms), bounds
-        factors = [(m, k, taps.all[k]) for m, term in enumerate(terms) for k in term]
-        self._measured = [(m, k) for m, k, tap in factors if tap.kind != "residual"]
-        self._lagged = np.array(
-            [(m, tap.signal, tap.lag) for m, _, tap in factors if tap.kind == "residual"], np.intp
-        )
-
-    def run(self, theta: Floats) -> tuple[float, NormalEquations]:
-        """The mean squared error of `theta`, and the equations on the residuals that it leaves."""
-        table, fixed = self.process.table, self.process.equations
-        own, gamma = theta[:, : -self.count], np.ascontiguousarray(theta[:, -self.count :])
-        residuals = np.zeros(table.y.shape)
-        xp, pp, yp = (np.zeros((n, self.count)) for n in (own.shape[1], self.count, len(theta)))
-        total = 0.0
-        for rows, v, x, y in self.process:
-            p = np.ones((len(rows), self.count))
-            for m, k in self._measured:
-                p[:, m] *= v[k]
-            total += recurse(
-                y - own @ x, p, self._lagged, gamma, self._bounds, rows, table.ages, residuals
-            )
-            xp += x @ p
-            pp += p.T @ p
-            yp += y @ p
-        n = len(table.rows)
-        gram = np.vstack([np.hstack([fixed.gram, xp / n]), np.hstack([xp.T, pp]) / n])
-        return total / n, NormalEquations(gram, np.vstack([fixed.cross, yp.T / n]), fixed.power)
+def _factors(terms: Sequence[tuple[int, ...]], taps: Taps) -> list[tuple[int, int, int]]:
+    """Every term's factors, as (term, output, lag) for a residual and else as (term, tap, 0)."""
+    return [
+        (m, tap.signal, tap.lag) if (tap := taps.all[k]).kind == "residual" else (m, k, 0)
+        for m, term in enumerate(terms)
+        for k in term
+    ]
 
 
-def _settle(
-    recursion: _Recursion, theta: Floats, ridge: float, joint: bool
-) -> tuple[Floats, list[float]]:
+def _settle(recursion: Recursion, process: _Process, theta: Floats) -> tuple[Floats, list[float]]:
     """Extended least squares. A round is kept only if the running recursion's error falls.
 
     A whole step can make the recursion unstable, so it is halved until it does not.
     """
-    error, equations = recursion.run(theta)
-    history, share = [error], 1.0
+    history, share = [recursion.run(process, theta, np.inf)], 1.0
+    step = recursion.solve() - theta
     while len(history) <= MAX_ROUNDS and share >= LEAST_SHARE:
-        step = equations.solve(ridge, theta[:, : 0 if joint else -recursion.count]) - theta
-        error, renewed = recursion.run(theta + share * step)
-        if not error < (1 + SETTLED) * history[-1]:
+        trial, limit = theta + share * step, (1 + SETTLED) * history[-1]
+        error = recursion.run(process, trial, limit)
+        if not error < limit:
             share /= 2
             continue
-        theta, equations, share = theta + share * step, renewed, min(2 * share, 1)
+        theta, share = trial, min(2 * share, 1)
         history.append(error)
         if error > (1 - SETTLED) * history[-2]:
             break
+        step = recursion.solve() - theta
     return theta, history
