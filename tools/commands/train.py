@@ -8,7 +8,6 @@ from rbfedge.runtime import Model, RbfEdgeError
 from rbfedge.runtime.summary import describe
 from rbfedge.tools.display import as_flags, print_facts, print_json, print_lines, progress_bar
 from rbfedge.trainer import Evaluation, evaluate, fit
-from rbfedge.trainer.auto import verdict
 
 from .data_options import add_data_options, read_records
 from .evaluate import print_scores
@@ -69,7 +68,11 @@ def _print_summary(model: Model, result: Evaluation, path: str) -> None:
 
 def _remarks(model: Model, result: Evaluation) -> list[str]:
     """What the user should know of how training went."""
-    lines = verdict(model)
+    lines = []
+    if model.provenance["method"] == "auto":  # the other methods never load its libraries
+        from rbfedge.trainer.auto import verdict
+
+        lines = verdict(model)
     if descent := model.provenance.get("descent"):
         run = len(model.provenance["epoch_errors"]) - 1
         lines.append(f"Kept epoch {descent['best_epoch']} of {run}.")

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,6 +16,8 @@ __all__ = ["DAY", "is_stamp", "stamps_to_seconds"]
 
 DAY = 86400.0
 
+_SECOND = np.timedelta64(1, "s")
+_AROUND_A_DATE = " \t,[]\"'"
 _CLOCK = re.compile(
     r"T?(?<![\d:])(?P<a>\d{1,3}):(?P<b>\d\d)(?::(?P<c>\d\d))?(?:[.,:](?P<fraction>\d+))?"
     r" ?(?:(?P<half>[AaPp])\.?[Mm]\.?)? ?(?:[A-Z]{1,4}\b)? ?(?:(?P<zone>[-+]\d\d):?(?P<min>\d\d)?)?"
@@ -40,27 +43,55 @@ def stamps_to_seconds(cells: Cells, order: str | None) -> tuple[Floats, float]:
     import pandas as pd
 
     if cells.dtype.kind == "O" and re.match(r"\d{4}-", str(cells[len(cells) // 2])):
-        iso = pd.to_datetime(pd.Series(cells), format="ISO8601", utc=True, errors="coerce")
-        if iso.notna().mean() > 0.99:
-            cells = iso.dt.tz_localize(None).to_numpy()
+        iso = _iso(cells)
+        if np.isnat(iso).mean() < 0.01:
+            cells = iso
     if cells.dtype.kind in "mM":
-        return (cells - cells[np.argmax(~np.isnat(cells))]) / np.timedelta64(1, "s"), 0.0
+        return (cells - cells[np.argmax(~np.isnat(cells))]) / _SECOND, 0.0
 
-    dates, clocks = zip(*(_split(str(cell)) for cell in cells), strict=True)
-    # Without seconds, "12:30" is hours and minutes, unless a stopwatch wrote it.
-    stopwatch = any(c and not c["c"] and (c["fraction"] or int(c["a"]) > 24) for c in clocks)
-    seconds = np.array([_clock_seconds(c, stopwatch) if c else math.nan for c in clocks])
+    dates, seconds, wrap = _dates_and_clocks([str(cell) for cell in cells])
     if sum(map(bool, dates)) < len(dates) / 2:
-        return seconds, 3600.0 if stopwatch and not any(c and c["c"] for c in clocks) else DAY
+        return seconds, wrap
     codes, distinct = pd.factorize(np.array(dates, dtype=object))
     days = _days(distinct.tolist(), order, daily=len(distinct) > len(dates) / 2)
     return (days - np.fmin.reduce(days))[codes] * DAY + np.nan_to_num(seconds), 0.0
 
 
+def _dates_and_clocks(cells: list[str]) -> tuple[list[str], Floats, float]:
+    """Each cell's date and its clock's seconds, and the count at which that clock wraps."""
+    dates = [cell.rpartition(" ")[0].strip(_AROUND_A_DATE) for cell in cells]
+    seconds = _iso_seconds(cell.rpartition(" ")[2] for cell in cells)
+    clocks = {}
+    for i in np.flatnonzero(np.isnan(seconds)).tolist():
+        dates[i], clock = _split(cells[i])
+        if clock:
+            clocks[i] = clock
+    # Without seconds, "12:30" is hours and minutes, unless a stopwatch wrote it.
+    short = [clock for clock in clocks.values() if not clock["c"]]
+    stopwatch = any(clock["fraction"] or int(clock["a"]) > 24 for clock in short)
+    hourly = stopwatch and len(short) == len(clocks) and np.isnan(seconds).all()
+    seconds[list(clocks)] = [_clock_seconds(clock, stopwatch) for clock in clocks.values()]
+    return dates, seconds, 3600.0 if hourly else DAY
+
+
+def _iso_seconds(clocks: Iterable[str]) -> Floats:
+    """The seconds of clocks like 09:30:15.5, which pandas reads quickly, and NaN for others."""
+    stamps = [f"1970-01-01 {clock}" if clock[5:6] == ":" else None for clock in clocks]
+    return np.asarray((_iso(np.array(stamps, object)) - np.datetime64(0, "s")) / _SECOND)
+
+
+def _iso(cells: Cells) -> Cells:
+    """ISO 8601 stamps in UTC, and NaT for other cells."""
+    import pandas as pd
+
+    stamps = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce", cache=False)
+    return stamps.tz_localize(None).to_numpy()
+
+
 def _split(cell: str) -> tuple[str, re.Match[str] | None]:
     clock = _CLOCK.search(cell) if ":" in cell else None
     date = f"{cell[: clock.start()]} {cell[clock.end() :]}" if clock else cell
-    return date.strip(" \t,[]\"'"), clock
+    return date.strip(_AROUND_A_DATE), clock
 
 
 def _clock_seconds(clock: re.Match[str], stopwatch: bool) -> float:

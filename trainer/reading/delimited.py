@@ -1,4 +1,4 @@
-"""Delimited text. The first lines show the layout, and pandas reads the rest."""
+"""Delimited text. The first lines show the layout, and NumPy or pandas reads the rest."""
 
 import csv
 import io
@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from statistics import mode
 from typing import IO, Any
+
+import numpy as np
 
 from .header import Row
 from .layout import Layout, find_layout, is_value
@@ -20,6 +22,7 @@ __all__ = ["read_delimited"]
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a space stands for any run of white space
 NO_SEPARATOR = "\x1f"
+SMALL_BYTES = 1 << 20  # NumPy reads so much in a small part of the time that pandas takes to load
 
 
 def read_delimited(text: Text, decimal: str | None) -> Table | None:
@@ -37,7 +40,8 @@ def read_delimited(text: Text, decimal: str | None) -> Table | None:
     check_shape(text.line_count, layout.width)
     decimal = decimal or _decimal(rows[layout.start :], separator)
 
-    cells = _regular_columns(text, layout, separator, decimal)
+    cells = _plain_columns(text, layout, separator, decimal)
+    cells = cells or _regular_columns(text, layout, separator, decimal)
     cells = cells or _mended_columns(text.lines()[layout.start :], layout, separator, decimal)
     if not cells:
         return None
@@ -103,6 +107,24 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
         i += taken
 
 
+def _plain_columns(
+    text: Text, layout: Layout, separator: str, decimal: str | None
+) -> list[Cells] | None:
+    """The columns of a small file whose every cell is a plain number, or else None."""
+    if text.size > SMALL_BYTES or decimal == ",":
+        return None
+    lines = text.lines()[layout.start :]
+    if "" in lines and not _skips_empty_lines(lines, layout):
+        return None
+    try:
+        rows = np.loadtxt(
+            lines, delimiter=None if separator == " " else separator, comments=None, ndmin=2
+        )
+    except ValueError:
+        return None
+    return list(rows.T.copy()) if rows.shape[1] == layout.width else None
+
+
 def _regular_columns(
     text: Text, layout: Layout, separator: str, decimal: str | None
 ) -> list[Cells] | None:
@@ -150,8 +172,15 @@ def _mended_columns(
         misfit = len(row) < least or (len(row) > width and "".join(row[width:]).strip())
         return "nan" if misfit and is_value(row[0]) else NO_SEPARATOR.join(row[:width])
 
+    if separator == " " or any('"' in line for line in lines):
+        fitted = "\n".join(map(mended, _rows(lines, separator)))
+    else:  # counting cells is quicker than splitting them, and most lines fit
+        fitted = "\n".join(
+            line if line.count(separator) == width - 1 else mended(line.split(separator))
+            for line in lines
+        ).replace(separator, NO_SEPARATOR)
     return _read_csv(
-        io.BytesIO("\n".join(map(mended, _rows(lines, separator))).encode()),
+        io.BytesIO(fitted.encode()),
         sep=NO_SEPARATOR,
         names=range(width),
         skip_blank_lines=_skips_empty_lines(lines, layout),
@@ -166,17 +195,15 @@ def _skips_empty_lines(lines: Sequence[str], layout: Layout) -> bool:
 
 
 def _read_csv(source: str | IO[bytes], **options: Any) -> list[Cells]:
-    """The columns, or none if some row has more cells than the first."""
+    """The columns, or none if some row has more cells than the first, or a damaged byte."""
     import pandas as pd
 
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
         options["float_precision"] = "round_trip"  # later versions always round correctly
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                source, header=None, compression=None, encoding_errors="replace", **options
-            )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+            frame = pd.read_csv(source, header=None, compression=None, **options)
+    except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError):
         return []
     cells = [frame[k].to_numpy() for k in frame]
     for column in cells:

@@ -19,6 +19,7 @@ from .table import Cells, Column
 __all__ = ["Numbers", "decimal_mark", "is_missing", "is_number", "refuse_ambiguous", "to_numbers"]
 
 MOST_UNREADABLE = 0.2  # of the filled cells; with more, a column holds text
+PART = 4096  # cells that are converted at once
 
 _SWITCHES = {"true": 1.0, "on": 1.0, "yes": 1.0, "high": 1.0}
 _SWITCHES |= {"false": 0.0, "off": 0.0, "no": 0.0, "low": 0.0}
@@ -120,9 +121,17 @@ def _from_objects(cells: Cells, label: str, decimal: str | None) -> Numbers:
 
 
 def _plain_values(cells: Cells) -> Floats:
-    """The cells that need no parsing of ours: pandas picks them out, and Python rounds them."""
+    """The cells that need no parsing of ours, and NaN for the rest."""
+    return np.concatenate([*map(_plain_part, np.array_split(cells, len(cells) // PART + 1))])
+
+
+def _plain_part(cells: Cells) -> Floats:
+    """Python rounds the numbers. If some cells hold none, pandas picks out those that do."""
     import pandas as pd
 
+    with suppress(TypeError, ValueError):
+        if "_" not in "".join(cells.tolist()):  # Python would take 1_0 for ten
+            return cells.astype(np.float64)
     plain = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().to_numpy()
     values = np.full(len(cells), np.nan)
     with suppress(ValueError):  # pandas takes a few forms that Python does not

@@ -283,3 +283,10 @@ def test_public_logs(name, inputs, outputs, rows, period):
 def test_one_quoted_column_of_decimal_commas_stays_one_column(read):
     record = read(text("", '"{y}"').replace(".", ","))
     np.testing.assert_array_equal(record.y, Y[:, None])
+
+
+@pytest.mark.parametrize("cell", [b"1\xff5", b"1_5", b"ERR"])
+def test_a_bad_cell_far_into_a_file_costs_only_its_row(read, cell):
+    rows = b"0.5,1234.25\n-1.5,1000.75\n" * 12_000
+    record = read(b"u,y\n" + rows + b"0.5," + cell + b"\n" + rows)
+    assert [len(y) for _, y in record.runs()] == [24_000, 24_000]
