@@ -7,14 +7,14 @@ import numpy as np
 
 from rbfedge.runtime.arrays import Floats
 
-from ..refine.batch import FOLDS, Batch
-from ..refine.kernel import sensitivity
+from ..refine.batch import Batch
 from ..refine.marquardt import Temper, Term, descend
 from ..refine.network import Network
-from ..refine.objective import EXACT, Likelihood, independent_rows, prior_for
+from ..refine.objective import EXACT, independent_rows
+from .folds import refits
 from .states import standardised
 
-__all__ = ["Candidate", "Task", "fitted", "optimism", "validated"]
+__all__ = ["Candidate", "Task", "fitted", "log_rmse", "optimism", "run_error", "validated"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,27 +106,19 @@ def validated(candidate: Candidate, task: Task) -> Candidate:
 
 
 def optimism(network: Network, batch: Batch, strength: float) -> float:
-    """The log of the factor by which the RMSE grows on blocks that are left out of the fit.
-
-    Each refit is replaced by one Gauss-Newton step: leaving out block b moves theta by
-    -(H - H_b)^-1 g_b, and the block's new error follows from its own Gram matrix.
-    """
-    likelihood = Likelihood(network, batch, len(network.theta))
-    grams = likelihood.grams(network.theta, likelihood.first, folded=True)
-    total = grams.sum(axis=0)
+    """The log of the factor by which the RMSE grows on blocks that are left out of the fit."""
     try:
-        prior = prior_for(network, likelihood, total, strength)
+        return refits(network, batch, strength).optimism
     except np.linalg.LinAlgError:
         return np.inf
-    curvature = total[:-1, :-1] * (1 + 1e-10 * np.eye(len(network.theta))) + prior.precision
-    added = np.array([_added_error(curvature, gram) for gram in grams[:FOLDS]])
-    # A mean of logs, since the one block that visits some range would otherwise decide alone.
-    return float(np.log1p(FOLDS * added / likelihood.count.sum()).mean() / 2)
 
 
-def _added_error(curvature: Floats, gram: Floats) -> float:
-    own, slope = gram[:-1, :-1], gram[-1, :-1]
-    step = slope.copy()
-    if not sensitivity.solve(curvature - own, step):
-        return np.inf
-    return max(0.0, float(2 * step @ (slope + own @ step) - step**2 @ np.diag(own)))
+def run_error(network: Network, batch: Batch) -> float:
+    """The network's `log_rmse` on these rows."""
+    return log_rmse(batch.trace(network)[0], batch)
+
+
+def log_rmse(errors: Floats, batch: Batch) -> float:
+    """The mean over the outputs, with the batch's weights."""
+    error = float(np.log(np.mean((errors * batch.weight) ** 2, axis=0) + 1e-10).mean()) / 2
+    return error if np.isfinite(error) else np.inf

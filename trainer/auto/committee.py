@@ -5,6 +5,7 @@ is right. Their trimmed mean is much safer than any one of them.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import Batch
 from .candidate import Candidate
+from .folds import departure, refits
 
-__all__ = ["lesson", "members", "votes_of"]
+__all__ = ["lesson", "likely_errors", "members", "votes_of"]
 
 MOST_MEMBERS = 24
+WITNESSES = 6  # members whose errors on unseen blocks are worked out
 TRIM = 0.25  # of the votes, at each end
 VETO = 2.5  # in errors of the crowd on the record
 CLOSE_ENOUGH = 0.15  # of the mean squared error on the record: a copy need be no closer
@@ -40,6 +43,23 @@ def votes_of(committee: Sequence[Candidate]) -> Floats:
     """Each member's weight, at most 1."""
     merits = np.array([member.merit for member in committee])
     return np.asarray(np.exp(np.minimum(_standard(committee) - merits, 0) / doubt_of(committee[0])))
+
+
+def likely_errors(pool: Sequence[Candidate], searched: Batch, batch: Batch) -> Floats:
+    """Errors such as a model would add on these rows had it not seen them, for each output.
+
+    They have the members' mean shape and median size. `searched` is what the pool was fitted to.
+    """
+    found = []
+    for member in members(pool)[:WITNESSES]:
+        with suppress(np.linalg.LinAlgError):
+            steps = refits(member.network, searched, member.temper.strength).steps
+            found.append(departure(member.network, steps, batch))
+    if not found:
+        return np.zeros_like(batch.target)
+    sizes = np.std(found, axis=1, keepdims=True) + 1e-12
+    shape = np.mean(found / sizes, axis=0)
+    return np.asarray(shape * np.median(sizes, axis=0) / (shape.std(axis=0) + 1e-12))
 
 
 def lesson(pool: Sequence[Candidate], record: Batch, probes: Batch) -> Batch:

@@ -6,19 +6,20 @@ import numpy as np
 
 from rbfedge.runtime.model import Model
 
-from ..refine.batch import Batch
 from ..refine.convert import to_model
 from ..refine.marquardt import Temper, Term, descend
 from ..refine.network import Network
 from ..refine.objective import work_of
-from .candidate import Candidate, Task, fitted
-from .committee import lesson, members
+from .candidate import Candidate, Task, fitted, run_error, validated
+from .committee import lesson, likely_errors, members
+from .drill import BOUNDS, Drill, safe_bound
 from .lineage import evolve
-from .observer import BOUNDS, safe_bound, with_observer
+from .observer import with_observer
 from .opening import start_gains
 from .probes import probes
 from .problem import Problem
 from .search import Search
+from .starts import plain_arx
 from .states import hidden, standardised
 from .workers import Job
 
@@ -28,10 +29,12 @@ STUDENTS = 4
 TEACHING = 0.5  # its work, beside that of the search
 TEACHING_ROWS = 12_000
 OBSERVER_ROWS = 20_000
+LONG_ARX = 10  # lags
+FAR_BEHIND = 0.3  # in log RMSE, one step ahead
 
 
-def agree(search: Search) -> tuple[Candidate, Batch]:
-    """One network that answers as the search's committee does; and the rows it was fitted to."""
+def agree(search: Search) -> Candidate:
+    """One network that answers as the search's committee does."""
     problem, pool = search.problem, search.pool
     task, whole = problem.task(TEACHING_ROWS), problem.task()
     pool = [replace(c, network=_without_drift(c.network, task)) for c in pool]
@@ -50,7 +53,7 @@ def agree(search: Search) -> tuple[Candidate, Batch]:
     best = _best_student(students, task, search)
     iterations = np.clip(0.1 * search.budget / work_of(best.network, len(whole.batch)), 3, 40)
     final, _ = fitted(best.network, whole, best.temper, int(iterations))
-    return replace(committee[0], network=final.network), whole.batch
+    return replace(committee[0], network=final.network)
 
 
 def _without_drift(network: Network, task: Task) -> Network:
@@ -81,17 +84,48 @@ def _best_student(students: list[Candidate], task: Task, search: Search) -> Cand
     return students[0]
 
 
-def finish(
-    chosen: Candidate, problem: Problem, fitted_to: Batch, budget: float, rng: np.random.Generator
-) -> tuple[Model, Network]:
-    """The model with its observer, its start and its residual bounds; and the same as a network."""
-    task, network = problem.task(OBSERVER_ROWS), chosen.network
+def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network]:
+    """The model with its observer, its start and its residual bounds.
+
+    Also the simulator inside it, which is `chosen` unless ARX serves better, and its network.
+    """
+    problem, task = search.problem, search.problem.task(OBSERVER_ROWS)
+    network = _observed(search, chosen.network, task)
+    if rival := _better_arx(problem, task, network, chosen):
+        chosen, network = rival, rival.network
+    network = _without_drift(network, task)
+    bound = safe_bound(network, task.batch) or BOUNDS[0]
+    outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
+    start = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)
+    return to_model(network, problem.inputs, outputs).replace(start=start), chosen, network
+
+
+def _observed(search: Search, network: Network, task: Task) -> Network:
     if task.hides:
         network = hidden(network, task.limited)
     network = standardised(network, task.batch.trace(network)[1])
-    doubt = float(np.clip(np.sqrt(np.expm1(2 * (chosen.score - chosen.fit))), 1.0, 3))
-    network = _without_drift(with_observer(network, task, fitted_to, doubt, 0.3 * budget), task)
-    bound = safe_bound(network, task.batch) or BOUNDS[0]
-    outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
-    start = start_gains(network, task.batch, probes(task.batch, rng), rng)
-    return to_model(network, problem.inputs, outputs).replace(start=start), network
+    searched = search.problem.search_task(TEACHING_ROWS).batch
+    likely = likely_errors(search.pool, searched, task.batch.lasting(0))
+    short_probes = probes(task.batch, search.rng, most=0)
+    drill = Drill.of(network, members(search.pool), task.batch, short_probes, likely)
+    return with_observer(network, task, drill, 0.3 * search.budget)
+
+
+def _better_arx(
+    problem: Problem, task: Task, network: Network, chosen: Candidate
+) -> Candidate | None:
+    """A long ARX model, if it gains more one step ahead than it loses in a held-back free run.
+
+    That happens with a nearly linear plant and next to no noise, where the slightest ripple from a
+    unit is larger than ARX's whole error.
+    """
+    stepwise, arx = task.batch.stepwise(), plain_arx(problem, task, LONG_ARX)
+    if run_error(network, stepwise) < run_error(arx, stepwise) + FAR_BEHIND:
+        return None
+    temper = Temper(chosen.temper.strength, task.radius)
+    arx = descend(arx, [Term(task.batch)], 5, temper, arx.mask([], "origin")).network
+    arx = descend(arx, [Term(stepwise), Term(task.batch)], 20, temper).network
+    rival = validated(fitted(arx, task, temper, iterations=0)[0], task)
+    ours = run_error(network, task.batch) + task.log_scale + chosen.score - chosen.fit
+    gain = run_error(network, stepwise) - run_error(arx, stepwise)
+    return rival if gain > rival.score - ours else None

@@ -17,14 +17,25 @@ def with_residual_taps(network: Network, order: int) -> Network:
     return network.widened(Taps(network.taps.outputs, network.taps.inputs, lags), network.states)
 
 
-def with_noise_states(network: Network, batch: Batch, order: int, radius: float) -> Network:
+def with_noise_states(
+    network: Network, batch: Batch, order: int, radius: float, changes: int = 0
+) -> Network:
     """Adds an autoregression of the free-run error r, whose past values the new states hold.
 
-    The newest, r(t-1), is a state plus the residual e(t-1). `batch` supplies r.
+    The newest, r(t-1), is a state plus the residual e(t-1). `batch` supplies r. The regression also
+    reads that many of each input's last `changes`, which mends the simulator's fast response and
+    leaves its steady state alone.
     """
     n, plant = network.outputs, network.states
-    wide = with_residual_taps(network, 1)
-    wide = wide.widened(wide.taps, plant + n * order)
+    firsts = [min(lags, default=1) for lags in network.taps.inputs]
+    read = tuple(tuple(range(first, first + changes)) for first in firsts)
+    inputs = tuple(
+        tuple(sorted({*lags, *more, *(lag + 1 for lag in more)}))
+        for lags, more in zip(network.taps.inputs, read, strict=True)
+    )
+    taps = Taps(network.taps.outputs, inputs, ((1,),) * n)
+    wide = network.widened(taps, plant + n * order)
+    entry = dict(zip(wide.columns, np.eye(len(wide.columns)), strict=True))
     past = np.eye(len(wide.columns))[plant : plant + n * max(order, 1)] * (order > 0)
     past[np.arange(n), wide.places("residual")] = 1
     # An output tap now holds the measured value; the plant's part of it is that less r(t-1).
@@ -34,11 +45,18 @@ def with_noise_states(network: Network, batch: Batch, order: int, radius: float)
     if order:
         series = batch.lasting(0)
         errors = series.trace(network)[0]
+        size = errors.std() + 1e-12
         series.rules[:, :3] = -np.inf, np.inf, np.inf
-        series = series.replace(target=errors / (errors.std() + 1e-12), firsts=None)
-        taps = Taps((tuple(range(1, order + 1)),) * n, ((),) * len(network.taps.inputs))
-        by_signal = arx(series, taps, radius).linear[:, :-1]
-        foreseen = by_signal.reshape(n, n, order).transpose(0, 2, 1).reshape(n, -1) @ past
+        steps = np.diff(batch.u, axis=0, prepend=batch.u[:1]) / size
+        series = series.replace(u=steps, target=errors / size, firsts=None)
+        regression = arx(series, Taps((tuple(range(1, order + 1)),) * n, read), radius)
+        regressors = [
+            past[(lag - 1) * n + i]
+            if kind == "output"
+            else entry[kind, i, lag] - entry[kind, i, lag + 1]
+            for kind, i, lag in regression.columns[:-1]
+        ]
+        foreseen = regression.linear[:, :-1] @ regressors
         wide.linear[:n] += foreseen
         wide.linear[n + plant :] = np.vstack([foreseen, past[:-n]])
     return wide.replace()

@@ -11,6 +11,7 @@ from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import Batch
 from ..refine.network import Network
+from .probes import answered
 from .survey import regress
 
 __all__ = ["start_gains"]
@@ -30,7 +31,7 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
     if not network.states or not samples:
         return np.zeros(0)
     parts = []
-    for batch, share in ((record, 1.0), (_answered(network, record, probes), PROBE_STARTS)):
+    for batch, share in ((record, 1.0), (answered([network], record, probes), PROBE_STARTS)):
         rows = np.flatnonzero(batch.age[samples:] >= samples)
         first = batch.age[rows] == 0
         rows = np.r_[rows[first][:POINTS], rng.permutation(rows[~first])[:POINTS]]
@@ -52,13 +53,6 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
         gains.append(_robust_gain(seen, lack, weight))
         state = result[:, network.outputs :] + seen @ gains[-1].T
     return np.array(gains)
-
-
-def _answered(network: Network, record: Batch, probes: Batch) -> Batch:
-    """The probes as if logged: the network's free run, plus its errors on the record."""
-    probes, misfit = probes.lasting(0), record.lasting(0).trace(network)[0]
-    answers = -probes.trace(network)[0] + misfit[np.arange(len(probes)) % len(misfit)]
-    return probes.replace(target=np.clip(answers, *probes.rules[:, :2].T))
 
 
 def _robust_gain(seen: Floats, lack: Floats, weight: Floats) -> Floats:

@@ -1,25 +1,28 @@
 """Inputs that the plant might meet but the record does not hold."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 
 from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import FOLDS, Batch
+from ..refine.network import Network
 from .survey import pace
 
-__all__ = ["probes"]
+__all__ = ["answered", "probes"]
 
 LEAST_ROWS, MOST_ROWS = 400, 2000  # of each probe
 
 
-def probes(batch: Batch, rng: Generator) -> Batch:
+def probes(batch: Batch, rng: Generator, most: int = MOST_ROWS) -> Batch:
     """The record's input reversed, shuffled, enlarged, slowed, hurried, stepped and disturbed.
 
     Every segment starts as the record does. The targets are zero.
     """
     u, reach = batch.u[batch.rows], int(batch.rows[0])
-    count = int(np.clip(len(u) // 2, LEAST_ROWS, MOST_ROWS / batch.target.shape[1] ** 0.5))
+    count = max(LEAST_ROWS, int(min(len(u) // 2, most / batch.target.shape[1] ** 0.5)))
     time, hold = np.arange(count), pace(batch.target)
 
     def anywhere(holds: int) -> np.ndarray:
@@ -54,3 +57,14 @@ def probes(batch: Batch, rng: Generator) -> Batch:
         measured=np.zeros(rows, dtype=np.uint8),
         fold=(np.arange(rows) * FOLDS // rows).astype(np.uint8),
     )
+
+
+def answered(plants: Sequence[Network], record: Batch, probes: Batch) -> Batch:
+    """The probes as if logged: each from one of `plants` in turn, with its errors on the record."""
+    probes, places = probes.lasting(0), np.arange(len(probes))
+    logs = [
+        record.lasting(0).trace(plant)[0][places % len(record)] - probes.trace(plant)[0]
+        for plant in plants
+    ]
+    turn = np.cumsum(probes.age == 0) % len(plants)
+    return probes.logged(np.array(logs)[turn, places])

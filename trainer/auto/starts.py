@@ -8,7 +8,7 @@ from rbfedge.runtime.signals import Taps
 
 from ..refine.batch import Batch
 from ..refine.network import Network
-from .candidate import Task
+from .candidate import Task, run_error
 from .problem import LagSets, Problem
 from .states import observability_root, root, transformed
 from .survey import history, regress, supported_order
@@ -21,9 +21,8 @@ ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
 def linear_starts(problem: Problem, task: Task) -> list[Network]:
     """Linear networks over lags and over hidden states, the simplest first."""
     outputs, batch = len(problem.outputs), task.batch
-    plain = (problem.first_lag,) * len(problem.inputs)
     found: list[Network] = []
-    for delays in dict.fromkeys([problem.dead_times or plain, plain]):
+    for delays in _delays(problem):
         for order in (
             (1,) if problem.output_lags else (1, 2, 3) if problem.inputs else (*ORDERS, 14)
         ):
@@ -40,12 +39,21 @@ def linear_starts(problem: Problem, task: Task) -> list[Network]:
     return sorted(supported or found[:1], key=lambda network: network.carried)
 
 
-def plain_arx(problem: Problem, task: Task) -> Network:
-    """One ARX network, with as many lags as the rows support."""
-    order = supported_order(task.batch, 4)
+def plain_arx(problem: Problem, task: Task, most: int) -> Network:
+    """One ARX network, with as many lags as the rows support, up to `most`."""
+    order = supported_order(task.batch, most)
     output_lags = problem.output_lags or (tuple(range(1, order + 1)),) * len(problem.outputs)
-    input_lags = problem.input_lags or _spans(problem.dead_times, order)
-    return arx(task.batch, Taps(output_lags, input_lags), task.radius)
+    fits = [
+        arx(task.batch, Taps(output_lags, problem.input_lags or _spans(delays, order)), task.radius)
+        for delays in _delays(problem)
+    ]
+    return min(fits, key=lambda network: run_error(network, task.batch.stepwise()))
+
+
+def _delays(problem: Problem) -> list[tuple[int, ...]]:
+    """The dead times, and none: an oscillating plant can seem to have one."""
+    none = (problem.first_lag,) * len(problem.inputs)
+    return list(dict.fromkeys([problem.dead_times or none, none]))
 
 
 def _spans(delays: Sequence[int], count: int) -> LagSets:

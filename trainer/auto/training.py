@@ -75,19 +75,13 @@ def fit_auto(
         search = Search(problem, budget, lineages, rng, workers)
         try:
             search.explore()
-            chosen, fitted_to = agree(search)
-            stopped = False
+            chosen, stopped = agree(search), False
         except KeyboardInterrupt:
             if not search.pool:
                 raise
-            chosen, fitted_to, stopped, budget = (
-                search.pool[0],
-                search.problem.task().batch,
-                True,
-                0,
-            )
+            chosen, stopped, search.budget = search.pool[0], True, 0
         workers.report("fitting the noise model", 0)
-        model, network = finish(chosen, search.problem, fitted_to, budget, rng)
+        model, chosen, network = finish(search, chosen)
         facts = gather_facts(search, chosen, network, stopped)
     workers.close()
     return model.replace(provenance=facts)
@@ -96,7 +90,7 @@ def fit_auto(
 def _linear_only(problem: Problem) -> Model:
     """A stable ARX model, for a record with too many signals to search."""
     task = problem.task()
-    network = plain_arx(problem, task)
+    network = plain_arx(problem, task, 4)
     model = to_model(network, problem.inputs, problem.outputs)
     return model.replace(provenance={"search": {"too_wide": True}})
 

@@ -75,6 +75,15 @@ class Batch:
         measured = self.age % (lead + horizon - 1) < lead
         return self.replace(measured=measured.astype(np.uint8))
 
+    def stepwise(self) -> Self:
+        """One step ahead, with each segment's first rows left to settle."""
+        settled = self.age >= min(10, self.age.max() // 4)
+        return self.ahead(1).replace(weight=self.weight * settled[:, None])
+
+    def logged(self, target: Floats) -> Self:
+        """The same rows with other targets, cut to the outputs' limits."""
+        return self.replace(target=np.clip(target, *self.rules[:, :2].T))
+
     def known(self, network: Network) -> Floats:
         """The part of v that is not fed back: input taps, and 1."""
         taps = network.columns[network.carried : -1]
