@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -25,7 +26,9 @@ if X86 and not MSVC:
     INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
 
 # The core's loops are a few values long: as calls to memset and memmove they would be far slower.
-SHORT_LOOPS = [] if MSVC else ["-fno-builtin", "-fno-wrapv", "-fno-tree-vectorize"]
+SHORT_LOOPS = ["-fno-builtin", "-fno-wrapv", "-fno-tree-vectorize"]
+# Its builds are each of several files, which share names that another build must not see.
+CORE_FLAGS = [] if MSVC else [*SHORT_LOOPS, "-fvisibility=hidden"]
 
 # Source file in cython_ext/ -> its builds, each with its compiler flags. "" keeps the plain name.
 ONCE = {"": []}
@@ -40,22 +43,34 @@ MODULES = {
     "differences": ONCE,
     "residuals": INSTRUCTION_SETS,
     "selection": INSTRUCTION_SETS,
-    "stepper": {build: flags + SHORT_LOOPS for build, flags in INSTRUCTION_SETS.items()},
+    "stepper": {build: flags + CORE_FLAGS for build, flags in INSTRUCTION_SETS.items()},
     "sensitivity": INSTRUCTION_SETS,
 }
+
+
+def generated(name, text):
+    """The path of a generated source, which is rewritten only if it changes."""
+    path = GENERATED / name
+    if not path.exists() or path.read_text() != text:
+        GENERATED.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return str(path)
+
+
+def shaped_cores(name):
+    """For the module of this name, a C source for each shape that shapes.h lists."""
+    shapes = re.findall(r"^ +SHAPE\((\w+)\)", (SOURCES / "shapes.h").read_text(), re.MULTILINE)
+    text = '#define RBF_SHAPE RBF_{0}\n#define RBF_LOOPS rbf_loops_{0}\n#include "shaped.h"\n'
+    return [generated(f"{name}_{shape.lower()}.c", text.format(shape)) for shape in shapes]
 
 
 def extension(source, build, flags):
     """One build of one Cython source, as the module `<source>_<build>`."""
     name = f"{source}_{build}" if build else source
-    stub = GENERATED / f"{name}.pyx"
     text = f'include "{source}.pyx"\n' if build else f'include "{SOURCES}/{source}.pyx"\n'
-    if not stub.exists() or stub.read_text() != text:
-        GENERATED.mkdir(parents=True, exist_ok=True)
-        stub.write_text(text)
     return Extension(
         f"rbfedge.cython_ext.{name}",
-        [str(stub)],
+        [generated(f"{name}.pyx", text), *(shaped_cores(name) if source == "stepper" else [])],
         include_dirs=[str(SOURCES), numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         depends=[str(header) for header in SOURCES.rglob("*.h")],

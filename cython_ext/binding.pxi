@@ -17,17 +17,17 @@ cdef extern from "host.h" nogil:
         size_t offset, item_size
 
     ctypedef struct rbf_model:
-        int INPUTS, OUTPUTS, WARMUP, TAPS, SHIFTS, LEARNT, REGRESSORS, TWIN_ROWS
+        int INPUTS, OUTPUTS, WARMUP, TAPS, OUTPUT_ROOM
+        int SHIFTS, TWINS, LEARNT, REGRESSORS, TWIN_ROWS
 
     ctypedef struct rbf_track:
-        int seen
+        rbf_real *lags
+        int slack, seen
 
     ctypedef struct rbf_work:
         rbf_real *v
-        rbf_real *rows
         rbf_real *error
         rbf_real *psi
-        rbf_real *steps
         rbf_real *trained
 
     ctypedef struct rbf_state:

@@ -1,8 +1,11 @@
 /* Host-only shim: the core's arithmetic as doubles in vector lanes. */
+#include <stddef.h>
+
 #include "lanes.h"
 
 typedef double rbf_real;  /* a scaled signal or a parameter */
 typedef double rbf_value; /* a signal on the user's scale */
+typedef rbf_lane rbf_value_lane;
 
 #define RBF_FAR 1e30 /* scaled signals stop here, so that nothing made from them overflows */
 #define RBF_TINY RBF_INLINE
@@ -12,8 +15,10 @@ typedef double rbf_value; /* a signal on the user's scale */
 #define rbf_read(place) (*(place))
 #define rbf_read_value(place) (*(place))
 #define rbf_read_lane(place) RBF_LANE(place)
+#define rbf_read_value_lane(place) RBF_LANE(place)
 
 RBF_INLINE int rbf_missing(const rbf_value *x) { return *x - *x != 0; }
 
 #include "core/order.h"
 #include "core/floating.h"
+#include "across.h"

@@ -5,6 +5,9 @@
  * and drops the absent parts; here they are fields, and every part is compiled in.
  * Include an arithmetic (such as double.h) first.
  */
+#ifndef RBF_HOST_H
+#define RBF_HOST_H
+
 #include <stddef.h>
 
 #ifndef RBF_KERNELS /* fixed point brings its own */
@@ -22,7 +25,8 @@
     X(UNITS) X(ONE_WIDTH) X(LINEAR) X(TERMS) X(FACTORS) X(START) X(START_STRIDE)               \
     X(INTEGRATORS) X(LIMITED) X(LEARNT) X(LEARNT_TAPS) X(REGRESSORS) X(EXCITERS) X(GAINS)      \
     X(FIRST_GAIN) X(SHIFTS) X(FIRST_SHIFT) X(STRETCHING) X(FIRST_STRETCH) X(TWINS)             \
-    X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE) X(PLACES) RBF_KERNEL_SIZES(X)
+    X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE) X(PLACES) X(OUTPUT_ROOM) X(LAG_ROOM)             \
+    RBF_KERNEL_SIZES(X)
 
 #define RBF_TABLES(X)                                                                          \
     X(rbf_index, heads) X(rbf_index, sources) X(rbf_index, tap_inputs) X(rbf_index, subset)    \
@@ -32,11 +36,11 @@
     X(rbf_real, start) X(rbf_real, bounds) X(rbf_real, noise) X(rbf_real, quiet)               \
     X(rbf_real, rates) X(rbf_real, gain_scales) X(rbf_real, prior)
 
-/* Every RBF_ARRAY of the state, with its length. */
+/* Every RBF_ARRAY of the state that RBF_WORK does not hold, with its length. */
 #define RBF_ARRAYS(X)                                                                          \
-    X(track.lags, LAGS) X(track.memory, MEMORY) X(track.level, OUTPUTS) X(spare.lags, LAGS)    \
-    X(spare.memory, MEMORY) X(spare.level, OUTPUTS) X(work.v, TAPS) X(work.z, Z_ROOM)          \
-    X(work.rows, ROW_ROOM) X(work.measured, OUTPUTS) X(work.error, OUTPUTS) X(work.sums, ROWS) \
+    X(track.lags, LAG_ROOM) X(track.memory, MEMORY) X(track.level, OUTPUTS)                    \
+    X(spare.lags, LAG_ROOM) X(spare.memory, MEMORY) X(spare.level, OUTPUTS)                    \
+    X(work.v, TAPS) X(work.z, Z_ROOM) X(work.error, OUTPUTS) X(work.sums, ROWS)                \
     X(work.factors, FACTORS) X(work.psi, REGRESSORS) X(work.steps, OUTPUTS)                    \
     X(work.trained, TWIN_ROWS) X(work.gains, GAINS)                                            \
     X(recent_error, OUTPUTS) X(trained_error, OUTPUTS) X(kept, LEARNT)                         \
@@ -44,6 +48,7 @@
     RBF_KERNEL_ARRAYS(X)
 
 typedef int32_t rbf_index;
+typedef ptrdiff_t rbf_place; /* in a table; as wide as a pointer, it needs no widening in a loop */
 
 #define RBF_SIZE_MEMBER(name) int name;
 #define RBF_TABLE_MEMBER(type, name) const type *name;
@@ -52,13 +57,35 @@ typedef struct {
     RBF_TABLES(RBF_TABLE_MEMBER)
 } rbf_model;
 
+#ifdef RBF_SHAPE /* this copy of the core has some sizes fixed: see shapes.h */
+#define RBF_MARK(size, value) .size = 1,
+#define RBF_FIX(size, value) .size = value,
+static const rbf_model rbf_is_fixed = {.bias = NULL, RBF_SHAPE(RBF_MARK)};
+static const rbf_model rbf_fixed = {.bias = NULL, RBF_SHAPE(RBF_FIX)};
+#define RBF(name) (rbf_is_fixed.name ? rbf_fixed.name : s->model.name)
+#define RBF_NEVER(size) (rbf_is_fixed.size && !rbf_fixed.size)
+#else
 #define RBF(name) (s->model.name)
+#define RBF_NEVER(size) 0
+#endif
+
+/* Where nothing reads the taps but units that stay put, they read the lags and v is never made. */
+#define RBF_IN_PLACE                                                                           \
+    (RBF_NEVER(MEMORY) && RBF_NEVER(LINEAR) && RBF_NEVER(TERMS) && RBF_NEVER(Z_ROOM) &&        \
+     RBF_NEVER(GAINS) && RBF_NEVER(SHIFTS))
+
 #define RBF_HAS(name) (!RBF_LACKS_##name) /* an undefined name is 0 in #if */
 #define RBF_ARRAY(type, name, length) type *name
-#define RBF_WORK(w) rbf_work *const w = (rbf_work *)&s->work
 #define RBF_TRACK_COPY(t) rbf_track *const t = rbf_copy_track((rbf_state *)s)
 #define RBF_PUBLIC RBF_INLINE
 #define rbf_read_index(place) (*(place))
+
+/* The rows are on the stack, so that the compiler can keep them in registers. */
+#define RBF_MOST_SIGNALS 64 /* inputs, outputs or hidden states, as in runtime/model.py */
+#define RBF_WORK(w)                                                                            \
+    rbf_lane rows[2 * RBF_MOST_SIGNALS / RBF_LANES + 1], measured[RBF_MOST_SIGNALS / RBF_LANES]; \
+    rbf_work work = s->work, *const w = &work;                                                 \
+    w->rows = (rbf_real *)rows, w->measured = (rbf_real *)measured, w->in_place = 0
 
 #include "core/state.h"
 
@@ -73,6 +100,20 @@ RBF_INLINE rbf_track *rbf_copy_track(rbf_state *s)
     s->spare.seen = s->track.seen;
     return &s->spare;
 }
+
+#if RBF_HAS(LANES)
+/* rbf_shift with no copying: the lags start one place earlier, until their room runs out. */
+RBF_INLINE void rbf_slide(const rbf_state *s, rbf_track *t)
+{
+    if (!t->slack) {
+        t->slack = RBF(LAG_ROOM) - RBF(LAGS);
+        for (int k = 0; k < RBF(LAGS); k++)
+            t->lags[t->slack + k] = t->lags[k];
+        t->lags += t->slack;
+    }
+    t->lags--, t->slack--;
+}
+#endif
 
 #include RBF_KERNELS
 #include "core/network.h"
@@ -95,3 +136,5 @@ typedef struct {
     {#name, #length, offsetof(rbf_state, name), sizeof(*((rbf_state *)0)->name)},
 static const rbf_field rbf_fields[] = {
     RBF_SIZES(RBF_SIZE_FIELD) RBF_TABLES(RBF_TABLE_FIELD) RBF_ARRAYS(RBF_ARRAY_FIELD){0, 0, 0, 0}};
+
+#endif

@@ -58,22 +58,24 @@ RBF_INLINE double rbf_sum(rbf_lane x)
 #endif
 }
 
+/* a where the mask has ones, and b where it has zeros. */
+RBF_INLINE rbf_lane rbf_by_mask(rbf_lane_bits mask, rbf_lane a, rbf_lane b)
+{
+    return (rbf_lane)((mask & (rbf_lane_bits)a) | (~mask & (rbf_lane_bits)b));
+}
+
 /* Both give b where a is NaN. */
 #ifdef RBF_X86
 RBF_INLINE rbf_lane rbf_lane_min(rbf_lane a, rbf_lane b) { return RBF_X86(min)(a, b); }
 RBF_INLINE rbf_lane rbf_lane_max(rbf_lane a, rbf_lane b) { return RBF_X86(max)(a, b); }
 #else
-RBF_INLINE rbf_lane rbf_pick(rbf_lane_bits mask, rbf_lane a, rbf_lane b)
-{
-    return (rbf_lane)((mask & (rbf_lane_bits)a) | (~mask & (rbf_lane_bits)b));
-}
 RBF_INLINE rbf_lane rbf_lane_min(rbf_lane a, rbf_lane b)
 {
-    return rbf_pick((rbf_lane_bits)(a < b), a, b);
+    return rbf_by_mask((rbf_lane_bits)(a < b), a, b);
 }
 RBF_INLINE rbf_lane rbf_lane_max(rbf_lane a, rbf_lane b)
 {
-    return rbf_pick((rbf_lane_bits)(a > b), a, b);
+    return rbf_by_mask((rbf_lane_bits)(a > b), a, b);
 }
 #endif
 

@@ -15,21 +15,16 @@ include "samples.pxi"
 
 cdef extern from "host.h" nogil:
     void rbf_resume(rbf_state *s)
-    void rbf_adapted_network(rbf_state *s, rbf_work *w)
-    void rbf_update_units(rbf_state *s, rbf_work *w, double rate, double keep)
-    void rbf_update_weights(rbf_state *s, rbf_work *w, const double *direction, double keep)
+    enum: MAX_SIGNALS "RBF_MOST_SIGNALS"
 
 cdef extern from "shapes.h" nogil:
-    ctypedef struct rbf_shape:
-        int (*step)(rbf_state *, const double *, const double *, double *) noexcept nogil
-        int (*forecast)(rbf_state *, int, const double *, const double *, double *) noexcept nogil
-        void (*replay)(
-            rbf_state *, Py_ssize_t, const double *, const double *, double *
-        ) noexcept nogil
-    const rbf_shape *rbf_shape_of(const rbf_state *s)
-
-cdef enum:
-    MAX_SIGNALS = 64
+    ctypedef struct rbf_loops:
+        void run(rbf_state *, ptrdiff_t, double *, double *, double *, unsigned char *) nogil
+        void forecast(rbf_state *, int, const double *, const double *, double *) nogil
+        void replay(rbf_state *, ptrdiff_t, double *, double *, double *) nogil
+        double descend(rbf_state *, ptrdiff_t, double *, double *, double) nogil
+    const rbf_loops rbf_loops_ANY
+    const rbf_loops *rbf_loops_for(const rbf_model *model)
 
 
 cdef inline double *doubles(array) noexcept:
@@ -62,17 +57,17 @@ cdef inline bint is_spare(PyObject *array, Py_ssize_t count) noexcept:
 cdef class Stepper(Bound):
     """A bound model. Its array methods trust their caller for C-ordered doubles of right shape."""
 
-    cdef readonly int _status
-    cdef const rbf_shape *shape
+    cdef readonly unsigned char _status
+    cdef const rbf_loops *loops
     cdef object older, newer
     cdef bint busy
 
     def __init__(self, sizes, tables):
         super().__init__(sizes, tables)
-        self.shape = rbf_shape_of(&self.state)
+        self.loops = rbf_loops_for(&self.state.model)
 
     cdef inline int ready(self) except -1:
-        if self.shape == NULL or self.busy:
+        if self.loops == NULL or self.busy:
             raise RuntimeError(
                 "this predictor is running in another thread; give each thread its own"
                 if self.busy
@@ -80,11 +75,15 @@ cdef class Stepper(Bound):
             )
         return 0
 
-    cdef inline int advance(self, const double *u, const double *y, double *y_hat) noexcept nogil:
-        cdef int status = self.shape.step(&self.state, u, y, y_hat)
-        if status & RBF_WARMING_UP:
-            blank(y_hat, self.state.model.OUTPUTS)
-        return status
+    cdef inline void advance(
+        self, Py_ssize_t rows, double *u, double *y, double *y_hat, unsigned char *status
+    ) noexcept nogil:
+        """Step through some rows. The predictions are NaN while the lags fill."""
+        cdef Py_ssize_t t = 0
+        self.loops.run(&self.state, rows, u, y, y_hat, status)
+        while t < rows and status[t] & RBF_WARMING_UP:
+            t += 1
+        blank(y_hat, t * self.state.model.OUTPUTS)
 
     cdef inline void look_ahead(
         self, int horizon, const double *future_u, double *path, double *out
@@ -94,7 +93,7 @@ cdef class Stepper(Bound):
         if self.state.track.seen < self.state.model.WARMUP:
             blank(out, n_y)
         else:
-            self.shape.forecast(&self.state, horizon, future_u, NULL, path)
+            self.loops.forecast(&self.state, horizon, future_u, NULL, path)
             for r in range(n_y):
                 out[r] = path[(horizon - 1) * n_y + r]
 
@@ -108,7 +107,7 @@ cdef class Stepper(Bound):
         self.ready()
         self.read(u, inputs, self.state.model.INPUTS, "inputs")
         cdef bint scalar = self.read(y, outputs, self.state.model.OUTPUTS, "outputs")
-        self._status = self.advance(inputs, outputs, predicted)
+        self.advance(1, inputs, outputs, predicted, &self._status)
         return self.result(predicted, scalar)
 
     def predict(self, u=None):
@@ -119,8 +118,7 @@ cdef class Stepper(Bound):
         cdef double[MAX_SIGNALS] inputs, predicted
         self.ready()
         self.read(u, inputs, self.state.model.INPUTS, "inputs")
-        if self.shape.forecast(&self.state, 1, inputs, NULL, predicted) & RBF_WARMING_UP:
-            blank(predicted, self.state.model.OUTPUTS)
+        self.look_ahead(1, inputs, predicted, predicted)
         return self.result(predicted, self.state.model.OUTPUTS == 1)
 
     def forecast(self, n, future_u=None, y_now=None):
@@ -143,7 +141,7 @@ cdef class Stepper(Bound):
         if self.state.track.seen + (y_now is not None) < self.state.model.WARMUP:
             blank(doubles(predicted), shape[0] * count)
         else:
-            self.shape.forecast(&self.state, shape[0], doubles(future_u), now, doubles(predicted))
+            self.loops.forecast(&self.state, shape[0], doubles(future_u), now, doubles(predicted))
         return predicted
 
     cdef bint is_plan(self, n, future_u) except -1:
@@ -189,15 +187,21 @@ cdef class Stepper(Bound):
         """All that changes as it runs, for `_load` of a stepper that was bound in the same way."""
         cdef rbf_state *s = &self.state
         scalars = s.track.seen, s.doubt, s.still, s.rollbacks, s.learning, self._status
-        return LANES, {name: self._bytes(name).copy() for name in self.spans}, scalars
+        arrays = {name: self._bytes(name).copy() for name in self.spans}
+        return LANES, arrays, s.track.slack, scalars
 
     def _load(self, dump):
         cdef rbf_state *s = &self.state
-        lanes, arrays, scalars = dump
-        if lanes != LANES:
-            raise ValueError("this predictor ran on another kind of CPU; move its snapshot() instead")
+        if dump[0] != LANES or len(dump) != 4:
+            raise ValueError(
+                "this predictor ran on another kind of CPU or another version of rbfedge; "
+                "move its snapshot() instead"
+            )
+        _, arrays, slack, scalars = dump
         for name, values in arrays.items():
             self._bytes(name)[:] = values
+        s.track.lags += <int> slack - s.track.slack
+        s.track.slack = slack
         s.track.seen, s.doubt, s.still, s.rollbacks, s.learning, self._status = scalars
 
     def _resume(self):
@@ -245,13 +249,14 @@ cdef class Stepper(Bound):
         cdef double *out = doubles(predicted)
         cdef double *out_ahead = doubles(ahead)
         cdef double *path = doubles(scratch)
+        cdef Py_ssize_t forecasts = min(rows, 1) if next_is_forecast else rows if horizon else 0
         self.ready()
         self.busy = True
         with nogil:
-            for t in range(rows):
-                flags[t] = self.advance(inputs + t * n_u, outputs + t * n_y, out + t * n_y)
-                if horizon and (t == rows - 1 or not next_is_forecast):
-                    self.look_ahead(horizon, NULL, path, out_ahead + t * n_y)
+            self.advance(rows - forecasts, inputs, outputs, out, flags)
+            for t in range(rows - forecasts, rows):
+                self.advance(1, inputs + t * n_u, outputs + t * n_y, out + t * n_y, flags + t)
+                self.look_ahead(horizon, NULL, path, out_ahead + t * n_y)
         self.busy = False
         if next_is_forecast and rows > 1:
             ahead[: rows - 1] = predicted[1:]
@@ -274,56 +279,69 @@ cdef class Stepper(Bound):
         cdef double *path = doubles(scratch)
         with nogil:
             if horizon == 1:
-                self.shape.replay(s, rows, inputs, outputs, out)
+                self.loops.replay(s, rows, inputs, outputs, out)
             else:
                 for t in range(rows - horizon + 1):
                     self.look_ahead(horizon, inputs + t * n_u, path, out + t * n_y)
-                    self.shape.replay(s, 1, inputs + t * n_u, outputs + t * n_y, path)
+                    self.loops.replay(s, 1, inputs + t * n_u, outputs + t * n_y, path)
             blank(out - (horizon - 1) * n_y, min(rows, s.model.WARMUP + horizon - 1) * n_y)
 
-    def _free_run(self, u, predicted):
-        """Write the forecast over all rows of `u`, even if the lags are not full."""
-        cdef int rows = len(u)
+    def _simulate(self, u, first):
+        """From empty lags, step through the outputs `first` and run freely over the rest of `u`."""
+        cdef rbf_state *s = &self.state
+        cdef int rows = len(u), given = len(first), n_u = s.model.INPUTS, n_y = s.model.OUTPUTS
+        simulated = new_rows(rows, n_y)
         cdef double *inputs = doubles(u)
-        cdef double *out = doubles(predicted)
+        cdef double *outputs = doubles(first)
+        cdef double *out = doubles(simulated)
         with nogil:
-            self.shape.forecast(&self.state, rows, inputs, NULL, out)
+            rbf_init(s)
+            self.loops.replay(s, given, inputs, outputs, out)
+            memcpy(out, outputs, sizeof(double) * given * n_y)
+            inputs += <Py_ssize_t> given * n_u
+            self.loops.forecast(s, rows - given, inputs, NULL, out + <Py_ssize_t> given * n_y)
+        return simulated
+
+    def _taps(self, u, y):
+        """Step through all rows with no learning. Returns each row's v."""
+        cdef rbf_state *s = &self.state
+        cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS, n_v = s.model.TAPS
+        cdef double[MAX_SIGNALS] predicted
+        cdef Py_ssize_t t
+        taps = new_rows(len(y), n_v)
+        for t in range(len(y)):  # the loops for other shapes may never make v
+            rbf_loops_ANY.replay(s, 1, doubles(u) + t * n_u, doubles(y) + t * n_y, predicted)
+            memcpy(doubles(taps) + t * n_v, s.work.v, sizeof(double) * n_v)
+        return taps
 
     def _regressors(self, u, y):
         """Step through all rows. Returns each row's psi, and each twin's error less the model's."""
         cdef rbf_state *s = &self.state
         cdef Py_ssize_t rows = len(y), t
-        cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS, k
+        cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS, twin, r
         cdef double[MAX_SIGNALS] predicted
-        psi, apart = new_rows(rows, s.model.REGRESSORS), new_rows(rows, s.model.TWIN_ROWS)
+        cdef int twins = s.model.TWIN_ROWS // s.model.OUTPUT_ROOM
+        psi, apart = new_rows(rows, s.model.REGRESSORS), new_rows(rows, twins * n_y)
         for t in range(rows):
-            self.advance(doubles(u) + t * n_u, doubles(y) + t * n_y, predicted)
+            self.advance(1, doubles(u) + t * n_u, doubles(y) + t * n_y, predicted, &self._status)
             memcpy(doubles(psi) + t * s.model.REGRESSORS, s.work.psi, 8 * s.model.REGRESSORS)
-            for k in range(s.model.TWIN_ROWS):
-                doubles(apart)[t * s.model.TWIN_ROWS + k] = s.work.trained[k] - s.work.error[k % n_y]
+            for twin in range(twins):
+                for r in range(n_y):
+                    doubles(apart)[(t * twins + twin) * n_y + r] = (
+                        s.work.trained[twin * s.model.OUTPUT_ROOM + r] - s.work.error[r]
+                    )
         return psi, apart
 
-    def _descend(self, taps, targets, order, double rate):
-        """Plain gradient steps on the rows in `order`. Returns the sum of squared errors."""
-        cdef rbf_state *s = &self.state
-        cdef Py_ssize_t rows = len(order), i
-        cdef int n_v = s.model.TAPS, n_y = s.model.OUTPUTS, r
-        cdef const cnp.npy_intp *row = <cnp.npy_intp *> cnp.PyArray_DATA(order)
+    def _descend(self, taps, targets, double rate):
+        """A plain gradient step on each row. Returns the sum of squared errors."""
+        cdef Py_ssize_t rows = len(taps)
         cdef double *v = doubles(taps)
         cdef double *y = doubles(targets)
-        cdef double error, total = 0
-        cdef rbf_work work = s.work
+        cdef double total
+        cdef rbf_model still = self.state.model
+        still.SHIFTS = still.TWINS = 0
         with nogil:
-            for i in range(rows):
-                work.v = v + row[i] * n_v
-                rbf_adapted_network(s, &work)
-                for r in range(n_y):
-                    error = y[row[i] * n_y + r] - work.rows[r]
-                    work.steps[r] = rate * error
-                    total += error * error
-                if s.model.SHIFTS:
-                    rbf_update_units(s, &work, 1, 1)
-                rbf_update_weights(s, &work, work.psi, 1)
+            total = rbf_loops_for(&still).descend(&self.state, rows, v, y, rate)
         return total
 
 

@@ -12,8 +12,11 @@
 #define rbf_lane_min rbf_min
 #define rbf_lane_max rbf_max
 #define rbf_read_lane rbf_read
+#define rbf_value_lane rbf_value
+#define rbf_read_value_lane rbf_read_value
 #define rbf_splat(x) (x)
 #define rbf_sum(x) (x)
+#include "across.h"
 
 #ifdef RBF_FIXED
 #include "core/products.h"

@@ -1,7 +1,7 @@
 """Pastes the step core behind one model's sizes and tables."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -107,10 +107,25 @@ def _tidied(text: str) -> str:
 
 def _one_lane(text: str) -> str:
     """Write out the macros that let the host work on several values at once, in its own memory."""
-    calls = {
-        "RBF_LANE": lambda at: "{}[{}]".format(*at.split(" + ", 1)) if " + " in at else f"*{at}",
-        "rbf_splat": str,
-        "rbf_sum": str,
+
+    def item(place: str, _count: str = "") -> str:
+        return "{}[{}]".format(*place.split(" + ", 1)) if " + " in place else f"*{place}"
+
+    unchanged = "splat", "sum", "first", "for_first", "leading", "total", "largest"
+    calls: dict[str, Callable[..., str]] = {
+        **{f"rbf_{name}": "{}".format for name in unchanged},
+        "RBF_LANE": item,
+        "rbf_load": item,
+        "rbf_store": lambda place, _count, x: f"{item(place)} = {x}",
+        "rbf_less": "{} < {}".format,
+        "rbf_at_least": "{} >= {}".format,
+        "rbf_beyond": "{0} < {1} || {0} > {2}".format,
+        "rbf_both": "{} && {}".format,
+        "rbf_unless": "!{} && {}".format,
+        "rbf_merge": "{1}".format,
+        "rbf_pick": "{} ? {} : {}".format,
+        "rbf_lane_missing": "rbf_missing({})".format,
+        "rbf_lane_dot": "rbf_dot({}, {}, {})".format,
         "RBF_ARRAY": "{} {}[{}]".format,
         "RBF_WORK": "rbf_work work, *const {} = &work".format,
         "RBF_TRACK_COPY": "rbf_track track = s->track, *const {} = &track".format,
@@ -120,8 +135,11 @@ def _one_lane(text: str) -> str:
     for old, new in (
         (r" \+= RBF_LANES\b", "++"),
         (r" \* RBF_LANES\b|, RBF_LANES values at a time| in bands of RBF_LANES rows", ""),
-        (r"\brbf_lane_(min|max)\b", r"rbf_\1"),
-        (r"\brbf_read_lane\b", "rbf_read"),
+        (r"\bRBF_LANES\b", "1"),
+        (r"\brbf_place\b", "int"),
+        (r"\bOUTPUT_ROOM\b", "OUTPUTS"),
+        (r"\brbf_lane_(min|max|abs|clamp)\b", r"rbf_\1"),
+        (r"\b(rbf_(read|read_value|value))_lane\b", r"\1"),
         (r"\brbf_lane\b", "rbf_real"),
     ):
         text = re.sub(old, new, text)

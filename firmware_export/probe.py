@@ -50,10 +50,5 @@ def restarts(model: Model) -> list[tuple[Floats, Floats]]:
 
 def probe_taps(model: Model) -> Floats:
     """v(t) for each row of the probe record."""
-    predictor = Predictor(model, adapt="off")
-    v = predictor._bytes("work.v").view(np.float64)[: len(model.taps) + model.states]
-    taps = []
-    for u, y in zip(*probe(model), strict=True):
-        predictor.step(u, y)
-        taps.append(v.copy())
+    taps = Predictor(model, adapt="off")._taps(*map(np.ascontiguousarray, probe(model)))
     return np.nan_to_num(taps).clip(-1e30, 1e30)

@@ -1,7 +1,6 @@
 """Training epochs on the same update that a running model learns with."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .arrays import Floats, as_columns
 from .core import LANES, Stepper
@@ -24,23 +23,22 @@ class Descent:
     def __init__(self, model: Model, move: str = "full", rate: float = 0.01) -> None:
         self.rate = rate
         self._model = model
+        self._taps = len(model.taps) + model.states
         layout = lay_out(model, Rule("sgd", move), LANES)
         self._core = Stepper(layout.sizes, layout.tables)
         self._learnt = Learnt(model, layout, LANES, self._core._bytes("learnt").view(np.float64))
 
-    def epoch(self, taps: Floats, targets: Floats, order: ArrayLike | None = None) -> float:
-        """One step for each row, or for the rows in `order`. Returns the mean squared error.
+    def epoch(self, taps: Floats, targets: Floats) -> float:
+        """One step for each row. Returns the mean squared error.
 
         `taps` holds v(t) in each row and `targets` holds y(t), both scaled. A rate that diverges
         gives an error that is huge or NaN.
         """
-        taps = as_columns(taps, "taps", len(self._model.taps) + self._model.states)
+        taps = as_columns(taps, "taps", self._taps)
         targets = as_columns(targets, "outputs", len(self._model.outputs))
-        rows = np.arange(len(taps)) if order is None else np.ascontiguousarray(order, np.intp)
-        if not len(rows) or rows.min() < 0 or rows.max() >= min(len(taps), len(targets)):
-            raise RbfEdgeError("an epoch needs rows that both the taps and the targets have")
-        total = self._core._descend(taps, targets, rows, self.rate)
-        return total / (len(rows) * len(self._model.outputs))
+        if not 0 < len(taps) == len(targets):
+            raise RbfEdgeError("an epoch needs one or more rows of taps, and a target for each")
+        return self._core._descend(taps, targets, self.rate) / targets.size
 
     @property
     def centres(self) -> Floats:

@@ -18,6 +18,8 @@ __all__ = ["INDEX_TABLES", "Layout", "lay_out", "regressor_places"]
 RANGE_MARGIN = 0.05  # of the training range: a signal further out than this is out of range
 INDEX_TABLES = ("heads", "sources", "tap_inputs", "subset", "terms", "integrating")
 LOG2E = math.log2(math.e)
+_UNBOUNDED = (-math.inf, math.inf)
+_SLACK = 64  # the least number of samples between two copies of the host's sliding lags
 _NOWHERE = 1e100  # the centre of the units that fill up the last lanes
 
 
@@ -33,7 +35,7 @@ def lay_out(model: "Model", rule: Rule, lanes: int = 1) -> Layout:
     """Arrange `model`, learning by `rule`, for a core that takes `lanes` values at a time."""
     sizes: dict[str, int] = {}
     tables: dict[str, NDArray[Any]] = {}
-    for part in (_signals(model), _lags(model), _network(model, lanes)):
+    for part in (_signals(model, lanes), _lags(model), _network(model, lanes)):
         sizes |= part.sizes
         tables |= part.tables
     learning = _learning(model, rule, sizes, lanes)
@@ -52,7 +54,7 @@ def _room(count: int, lanes: int) -> int:
     return -(-count // lanes) * lanes
 
 
-def _banded(matrix: Floats, lanes: int, fill: float = 0.0) -> Floats:
+def _banded(matrix: Floats, lanes: int, fill: ArrayLike = 0.0) -> Floats:
     """The matrix in bands of `lanes` rows, each band column by column."""
     rows, columns = matrix.shape
     padded = np.full((_room(rows, lanes), columns), fill)
@@ -60,29 +62,37 @@ def _banded(matrix: Floats, lanes: int, fill: float = 0.0) -> Floats:
     return padded.reshape(len(padded) // lanes, lanes, columns).transpose(0, 2, 1).ravel()
 
 
-def _signals(model: "Model") -> Layout:
+def _windows(rows: ArrayLike, lanes: int, fill: ArrayLike = 0.0) -> Floats:
+    """For each row, the band of `lanes` rows that starts with it."""
+    matrix = np.asarray(rows, dtype=np.float64)
+    padded = np.vstack([matrix, np.full((lanes, matrix.shape[1]), fill)])
+    return _banded(padded[np.add.outer(range(len(matrix)), range(lanes)).ravel()], lanes)
+
+
+def _signals(model: "Model", lanes: int) -> Layout:
     signals, outputs = (*model.inputs, *model.outputs), model.outputs
     margins = [RANGE_MARGIN * (s.high - s.low) for s in signals]
+    ranges = [(s.low - m, s.high + m) for s, m in zip(signals, margins, strict=True)]
     # A model that was never measured on data learns as if it fitted badly.
     noise = [y.noise or 1e-3 * y.residual_bound for y in outputs]
+    # The core calls 8 times this a spike. What training saw is not one.
+    quiet = np.maximum(noise, [y.noise_peak / 8 for y in outputs])
     return Layout(
         {
             "INPUTS": len(model.inputs),
             "OUTPUTS": len(outputs),
+            "OUTPUT_ROOM": _room(len(outputs), lanes),
             "INTEGRATORS": sum(y.integrating for y in outputs),
-            "LIMITED": sum(y.limits != (-math.inf, math.inf) for y in outputs),
+            "LIMITED": sum(y.limits != _UNBOUNDED for y in outputs),
         },
         {
-            "scaling": _reals([(s.offset, s.scale, 1 / s.scale) for s in signals]),
-            "ranges": _reals(
-                [(s.low - m, s.high + m) for s, m in zip(signals, margins, strict=True)]
-            ),
-            "limits": _reals([y.limits for y in outputs]),
+            "scaling": _windows([(s.offset, s.scale, 1 / s.scale) for s in signals], lanes),
+            "ranges": _windows(ranges, lanes, _UNBOUNDED),
+            "limits": _banded(np.array([y.limits for y in outputs]), lanes, _UNBOUNDED),
             "integrating": _indices([y.integrating for y in outputs]),
             "bounds": _reals([y.residual_bound for y in outputs]),
-            "noise": _reals(noise),
-            # The core calls 8 times this a spike. What training saw is not one.
-            "quiet": np.maximum(noise, [y.noise_peak / 8 for y in outputs]),
+            "noise": _banded(np.array(noise)[:, None], lanes),
+            "quiet": _banded(quiet[:, None], lanes, 1.0),
         },
     )
 
@@ -105,6 +115,7 @@ def _lags(model: "Model") -> Layout:
         {
             "WARMUP": model.warmup,
             "LAGS": heads[-1],
+            "LAG_ROOM": 2 * heads[-1] + _SLACK,
             "RESIDUAL_LAGS": residual_lags,
             "STATES": model.states,
             "MEMORY": past + model.states,
@@ -167,6 +178,15 @@ def regressor_places(model: "Model", lanes: int) -> NDArray[np.intp]:
     return np.concatenate([np.arange(model.units), _room(model.units, lanes) + np.arange(1 + taps)])
 
 
+def _prior(model: "Model", rule: Rule, places: NDArray[np.intp], lanes: int) -> Floats:
+    """The covariance, each row up to the lanes that hold its diagonal, and then 3 spare rows."""
+    size = int(places[-1]) + 1
+    full = np.zeros((size, _room(size, lanes)))
+    full[np.ix_(places, places)] = rule.covariance(model, len(places))
+    bands = np.arange(full.shape[1]) // lanes
+    return np.concatenate([full[bands <= bands[:size, None]], np.zeros(3 * len(bands))])
+
+
 def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> Layout:
     on, n_y = rule.adapt != "off", len(model.outputs)
     places = regressor_places(model, lanes)
@@ -176,9 +196,7 @@ def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> 
     # Without a twin, the trained model's error is read off the adapting model's own units.
     twins = 1 + gains if on and (gains or shifts or sizes["MEMORY"]) else 0
     first_shift = n_y * regressors + gains
-    prior = np.zeros((places[-1] + 1 + 3 if rule.adapt == "rls" else 0, regressors))  # 3 spare rows
-    if prior.size:
-        prior[np.ix_(places, places)] = rule.covariance(model, len(places))
+    prior = _prior(model, rule, places, lanes) if rule.adapt == "rls" else np.zeros(0)
     return Layout(
         {
             "LEARNT": first_shift + shifts + (sizes["UNITS"] if shifts else 0) if on else 0,
@@ -193,13 +211,13 @@ def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> 
             "STRETCHING": int(rule.move == "full"),
             "FIRST_STRETCH": first_shift + shifts,
             "TWINS": twins,
-            "TWIN_ROWS": n_y * max(twins, 1),
+            "TWIN_ROWS": sizes["OUTPUT_ROOM"] * max(twins, 1),
             "TWIN_MEMORY": twins * sizes["MEMORY"],
             "COVARIANCE": prior.size,
         },
         {
             "rates": _reals(rule.rates(model)),
             "gain_scales": _reals(rule.gain_scales(model) if gains else []),
-            "prior": prior.ravel(),
+            "prior": prior,
         },
     )

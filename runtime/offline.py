@@ -15,6 +15,7 @@ from .options import check_count
 
 if TYPE_CHECKING:
     from .model import Model
+    from .signals import Signal
 
 __all__ = [
     "MAX_HORIZON",
@@ -29,7 +30,7 @@ __all__ = [
 MAX_HORIZON = 100_000
 
 # Binding a model takes longer than predicting a few hundred rows, so idle cores are kept.
-_idle: "WeakKeyDictionary[Model, Stepper]" = WeakKeyDictionary()
+_idle: "WeakKeyDictionary[Model, list[Stepper]]" = WeakKeyDictionary()
 
 
 def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
@@ -37,18 +38,19 @@ def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
     horizon = check_count("horizon", horizon, 1, MAX_HORIZON)
     inputs, outputs = checked_signals(model, u, y)
     predicted = np.full_like(outputs, np.nan)
-    core = _borrow(model)
+    idle = _idle.setdefault(model, [])
+    core = _borrow(model, idle)
     for rows in finite_runs(inputs, outputs):
-        core.interrupt()
+        core._reset()
         core._predict_ahead(inputs[rows], outputs[rows], horizon, predicted[rows])
-    _idle[model] = core
+    idle.append(core)
     return shaped_like(model, y, predicted)
 
 
 def simulate(model: "Model", u: Any, y: Any) -> Any:
     """See `Model.simulate`."""
-    y = [y] if np.isscalar(y) else y
-    first = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
+    y = [y] if type(y) is not np.ndarray and np.isscalar(y) else y
+    first = _columns(y, model.outputs, "outputs")
     if isinstance(u, int) and not model.inputs:
         u = np.zeros((check_count("the number of rows", u, 0, 1 << 30), 0))
     if u is None:
@@ -59,33 +61,36 @@ def simulate(model: "Model", u: Any, y: Any) -> Any:
             f"got {given} starting outputs for {len(inputs)} rows of input; "
             f"give the first few, such as y[:{max(model.warmup, 1)}]"
         )
-    simulated = np.empty((len(inputs), len(model.outputs)))
-    simulated[:given] = first
-    core = _borrow(model)
-    core._run(inputs[:given], first)
-    core._free_run(inputs[given:], simulated[given:])
-    _idle[model] = core
+    idle = _idle.setdefault(model, [])
+    core = _borrow(model, idle)
+    simulated = core._simulate(inputs, first)
+    idle.append(core)
     return shaped_like(model, y, simulated, rows_of=u)
 
 
-def _borrow(model: "Model") -> Stepper:
+def _borrow(model: "Model", idle: list[Stepper]) -> Stepper:
     """A core for this caller alone, so that threads can share a model."""
-    core = _idle.pop(model, None)
-    if core is None:
+    try:
+        return idle.pop()
+    except IndexError:
         layout = lay_out(model, Rule("off"), LANES)
         return Stepper(layout.sizes, layout.tables)
-    core._reset()
-    return core
+
+
+def _columns(values: Any, signals: "tuple[Signal, ...]", what: str) -> Floats:
+    if type(values) is not np.ndarray:
+        values = by_name(values, tuple(signal.name for signal in signals))
+    return as_columns(values, what, len(signals))
 
 
 def checked_inputs(model: "Model", u: Any) -> Floats:
     """`u` as (N, inputs)."""
-    return as_columns(by_name(u, model.input_names), "inputs", len(model.inputs))
+    return _columns(u, model.inputs, "inputs")
 
 
 def checked_signals(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
     """`u` and `y` as (N, inputs) and (N, outputs)."""
-    outputs = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
+    outputs = _columns(y, model.outputs, "outputs")
     inputs = checked_inputs(model, np.zeros((len(outputs), 0)) if u is None else u)
     if len(inputs) != len(outputs):
         raise RbfEdgeError(

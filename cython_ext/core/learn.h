@@ -78,25 +78,30 @@ RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
  * deviation that only the adapting model sees is its own doing, and is harm at once. */
 RBF_INLINE int rbf_does_harm(rbf_state *s, const rbf_work *w, int outlier)
 {
-    rbf_real excess = 0;
-    for (int r = 0; r < RBF(OUTPUTS); r++) {
-        const rbf_real noise = rbf_read(RBF(noise) + r), trained = s->trained_error[r];
-        const rbf_real wild = rbf_max(rbf_max(rbf_abs(w->trained[r]), trained), RBF_REAL(1. / 16));
-        if (outlier && s->adapted_error[r] > 0 && rbf_halve(rbf_abs(w->error[r]), 3) > wild)
+    rbf_lane excess = rbf_splat(0);
+    for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+        const rbf_lane error = RBF_LANE(w->error + r), trained = RBF_LANE(s->trained_error + r);
+        const rbf_lane usual = rbf_lane_max(rbf_lane_abs(RBF_LANE(w->trained + r)), trained);
+        const rbf_lane wild = rbf_lane_max(usual, rbf_splat(RBF_REAL(1. / 16)));
+        const rbf_lane noise = rbf_read_lane(RBF(noise) + r);
+        const rbf_lane eighth = rbf_halve(rbf_lane_abs(error), 3);
+        rbf_lane adapted = RBF_LANE(s->adapted_error + r);
+        if (outlier && rbf_both(rbf_less(rbf_splat(0), adapted), rbf_less(wild, eighth)))
             return 1;
-        s->adapted_error[r] = rbf_follow(s, s->adapted_error[r], w->error[r]);
-        excess += s->adapted_error[r] - trained - rbf_halve(trained, 3);
-        excess = rbf_add(excess, s->still < RBF_AT_REST ? 0 : -2 * noise);
+        RBF_LANE(s->adapted_error + r) = adapted = rbf_follow(s, adapted, error);
+        excess += adapted - trained - rbf_halve(trained, 3);
+        excess = rbf_add(excess, s->still < RBF_AT_REST ? rbf_splat(0) : -2 * noise);
     }
-    return excess > 0;
+    return rbf_total(excess, RBF(OUTPUTS)) > 0;
 }
 
 /* How much output r needs learning: in full when the trained model's error is 2.25 times what it
  * was in training, and a 64th of that while it is under 1.25 times. */
-RBF_INLINE rbf_real rbf_need(const rbf_state *s, int r)
+RBF_INLINE rbf_lane rbf_need(const rbf_state *s, int r)
 {
-    const rbf_real noise = rbf_read(RBF(noise) + r), low = noise + rbf_halve(noise, 2);
-    return rbf_max(rbf_ramp(s->trained_error[r], low, low + noise), RBF_REAL(1. / 64));
+    const rbf_lane noise = rbf_read_lane(RBF(noise) + r), low = noise + rbf_halve(noise, 2);
+    const rbf_lane ramp = rbf_ramp(RBF_LANE(s->trained_error + r), low, low + noise);
+    return rbf_lane_max(ramp, rbf_splat(RBF_REAL(1. / 64)));
 }
 
 /* One step on all that learns, with this weight from 0 to 1. Weights and units also leak towards
@@ -106,8 +111,10 @@ RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
     const rbf_real keep = RBF_REAL(1) - rbf_halve(weight, 11);
     const rbf_real *direction = w->psi;
     rbf_real rate;
-    for (int r = 0; r < RBF(OUTPUTS); r++)
-        w->steps[r] = rbf_mul(rbf_mul(weight, rbf_need(s, r)), rbf_clamp(w->error[r], RBF_REAL(4)));
+    for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+        const rbf_lane error = rbf_lane_clamp(RBF_LANE(w->error + r), rbf_splat(RBF_REAL(4)));
+        RBF_LANE(w->steps + r) = rbf_mul(rbf_mul(weight, rbf_need(s, r)), error);
+    }
     if (RBF(GAINS))
         rbf_update_gains(s, w);
 #if RBF_HAS(SHIFTS)
@@ -121,8 +128,8 @@ RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
     } else
 #endif
         rate = rbf_div(rbf_read(RBF(rates) + RBF_WEIGHT_RATE), rbf_energy(s, w->psi));
-    for (int r = 0; r < RBF(OUTPUTS); r++)
-        w->steps[r] = rbf_mul(rate, w->steps[r]);
+    for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES)
+        RBF_LANE(w->steps + r) = rbf_mul(rate, RBF_LANE(w->steps + r));
     rbf_update_weights(s, w, direction, keep);
 }
 
@@ -131,8 +138,8 @@ RBF_INLINE int rbf_learn(rbf_state *s, rbf_work *w, int first, int outlier)
 {
     const rbf_real weight = rbf_mul(rbf_trust(s), rbf_excitation(s, first));
     int status;
-    for (int r = 0; !RBF(TWINS) && r < RBF(OUTPUTS); r++) /* both models share the units */
-        w->trained[r] = rbf_add(w->error[r], w->steps[r]);
+    for (int r = 0; !RBF(TWINS) && r < RBF(OUTPUT_ROOM); r += RBF_LANES) /* shared units */
+        RBF_LANE(w->trained + r) = rbf_add(RBF_LANE(w->error + r), RBF_LANE(w->steps + r));
     status = rbf_watch_drift(s, w->trained);
     if (rbf_does_harm(s, w, outlier) && s->learning) {
         rbf_forget(s);

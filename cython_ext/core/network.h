@@ -6,6 +6,12 @@ RBF_INLINE void rbf_gather(const rbf_state *s, rbf_work *w, const rbf_real *lags
 {
     int k = 0;
     (void)s, (void)memory;
+#if RBF_HAS(LANES)
+    if (RBF_IN_PLACE) {
+        w->v = (rbf_real *)lags, w->in_place = 1;
+        return;
+    }
+#endif
     RBF_UNROLL
     for (; k < RBF(SIGNAL_TAPS); k++)
         w->v[k] = lags[rbf_read_index(RBF(sources) + k)];
@@ -42,7 +48,7 @@ RBF_INLINE const rbf_real *rbf_project(const rbf_state *s, rbf_work *w)
     if (RBF(PROJECTED)) {
         for (int k = 0; k < RBF(Z_ROOM); k += RBF_LANES)
             RBF_LANE(w->z + k) = rbf_splat(0);
-        rbf_affine(w->z, RBF(projection), w->v, RBF(Z), RBF(TAPS));
+        rbf_affine(w->z, RBF(projection), w->v, RBF(Z_ROOM), RBF(TAPS));
     }
     if (RBF(PICKED))
         for (int k = 0; k < RBF(Z); k++)
@@ -75,29 +81,25 @@ RBF_INLINE void rbf_network(const rbf_state *s, rbf_work *w, int moved)
     for (int r = 0; r < RBF(ROW_ROOM); r += RBF_LANES)
         RBF_LANE(w->rows + r) = rbf_read_lane(RBF(bias) + r);
     if (RBF(LINEAR))
-        rbf_affine(w->rows, RBF(linear), w->v, RBF(ROWS), RBF(TAPS));
+        rbf_affine(w->rows, RBF(linear), w->v, RBF(ROW_ROOM), RBF(TAPS));
     if (RBF(TERMS))
         rbf_add_terms(s, w);
-    if (RBF(SHIFTS) && moved) {
-        rbf_add_units(s, w, rbf_project(s, w), 1);
-        return;
-    }
     if (RBF(UNITS))
-        rbf_add_units(s, w, rbf_project(s, w), 0);
+        rbf_add_units(s, w, rbf_project(s, w), moved);
 }
 
 #if RBF_HAS(LEARNT)
-/* The network with the learnt changes to its units and weights. Leaves the regressors in psi, and
- * in `steps` what the changed weights add to each output. */
-RBF_INLINE void rbf_adapted_network(const rbf_state *s, rbf_work *w)
+/* After rbf_network, adds what the learnt changes to the weights give each output, and leaves that
+ * in `steps`. Leaves the regressors in psi. */
+RBF_INLINE void rbf_add_changes(const rbf_state *s, rbf_work *w)
 {
-    rbf_network(s, w, RBF(SHIFTS) > 0);
-    w->psi[RBF(UNITS)] = RBF_REAL(1);
+    RBF_LANE(w->psi + RBF(UNITS)) = rbf_leading(rbf_splat(RBF_REAL(1)), 1);
     for (int k = 0; k < RBF(LEARNT_TAPS); k++)
         w->psi[RBF(UNITS) + 1 + k] = w->v[RBF(OUTPUT_TAPS) + k];
-    for (int r = 0; r < RBF(OUTPUTS); r++) {
-        w->steps[r] = rbf_dot(s, s->learnt + r * RBF(REGRESSORS), w->psi);
-        w->rows[r] = rbf_add(w->rows[r], w->steps[r]);
+    for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+        const rbf_real *changes = s->learnt + r * RBF(REGRESSORS);
+        RBF_LANE(w->steps + r) = rbf_lane_dot(s, changes, w->psi, RBF(OUTPUTS) - r);
+        RBF_LANE(w->rows + r) = rbf_add(RBF_LANE(w->rows + r), RBF_LANE(w->steps + r));
     }
 }
 #endif

@@ -19,12 +19,18 @@ typedef struct {
 #if RBF_HAS(INTEGRATORS)
     RBF_ARRAY(rbf_value, level, RBF(OUTPUTS)); /* the last value of an integrating output */
 #endif
+#if RBF_HAS(LANES)
+    int slack; /* free places before the lags */
+#endif
     int seen; /* samples so far, counted until warm-up is over */
 } rbf_track;
 
 /* The intermediate results of one sample, on scaled signals. */
 typedef struct {
     RBF_ARRAY(rbf_real, v, RBF(TAPS));
+#if RBF_HAS(HOST)
+    int in_place; /* v is the lags themselves, and tap k is v[sources[k]] */
+#endif
 #if RBF_HAS(Z_ROOM)
     RBF_ARRAY(rbf_real, z, RBF(Z_ROOM));
 #endif
@@ -32,7 +38,7 @@ typedef struct {
     RBF_ARRAY(rbf_real, measured, RBF(OUTPUTS));
     RBF_ARRAY(rbf_real, error, RBF(OUTPUTS));
 #if RBF_HAS(UNITS)
-    RBF_ARRAY(rbf_lane, sums, RBF(ROWS));
+    RBF_ARRAY(rbf_real, sums, RBF(ROWS));
 #endif
 #if RBF_HAS(NARROW)
     RBF_ARRAY(int16_t, narrow, RBF(NARROW)); /* z in 16 bits */

@@ -14,12 +14,12 @@ RBF_TINY int rbf_head(const rbf_state *s, int i)
 }
 
 /* What output r is measured from: its last value if it integrates, or else 0. */
-RBF_INLINE rbf_value rbf_base(const rbf_state *s, const rbf_track *t, int r)
+RBF_INLINE rbf_value_lane rbf_base(const rbf_state *s, const rbf_track *t, int r)
 {
     (void)s, (void)t, (void)r;
     if (RBF(INTEGRATORS))
-        return t->level[r];
-    return 0;
+        return rbf_load(t->level + r, RBF(OUTPUTS) - r);
+    return rbf_splat(0);
 }
 
 #if RBF_HAS(INTEGRATORS)
@@ -32,31 +32,36 @@ RBF_INLINE void rbf_set_base(const rbf_state *s, rbf_track *t, int r, rbf_value 
 #endif
 
 /* Signal i on the model's scale, measured from `base`. */
-RBF_INLINE rbf_real rbf_scaled(const rbf_state *s, int i, rbf_value x, rbf_value base)
+RBF_INLINE rbf_lane rbf_scaled(const rbf_state *s, int i, rbf_value_lane x, rbf_value_lane base)
 {
+    const rbf_value *scaling = RBF(scaling) + RBF_SCALING * i * RBF_LANES;
     (void)s;
-    return rbf_clamp(rbf_scale_in(x, base, RBF(scaling) + RBF_SCALING * i), RBF_FAR);
+    return rbf_lane_clamp(rbf_scale_in(x, base, scaling), rbf_splat(RBF_FAR));
 }
 
-RBF_INLINE int rbf_range_status(const rbf_state *s, int i, rbf_value x)
+/* Whether x is outside the range that signal i had in training. */
+RBF_INLINE int rbf_outside(const rbf_state *s, int i, rbf_value_lane x)
 {
-    const rbf_value *range = RBF(ranges) + 2 * i;
+    const rbf_value *range = RBF(ranges) + 2 * i * RBF_LANES;
     (void)s;
-    return x < rbf_read_value(range) || x > rbf_read_value(range + 1) ? RBF_OUT_OF_RANGE : 0;
+    return rbf_beyond(x, rbf_read_value_lane(range), rbf_read_value_lane(range + RBF_LANES));
 }
 
 /* Output r's prediction on the user's scale. Clipping it to its limits also changes its row. */
-RBF_INLINE rbf_value rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_work *w, int r)
+RBF_INLINE rbf_value_lane rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_work *w, int r)
 {
-    const rbf_value base = rbf_base(s, t, r);
-    const rbf_value *scaling = RBF(scaling) + RBF_SCALING * (RBF(INPUTS) + r);
-    const rbf_value y = rbf_scale_out(w->rows[r], base, scaling);
+    const rbf_value_lane base = rbf_base(s, t, r);
+    const rbf_value *scaling = RBF(scaling) + RBF_SCALING * (RBF(INPUTS) + r) * RBF_LANES;
+    const rbf_value_lane y = rbf_scale_out(RBF_LANE(w->rows + r), base, scaling);
     if (RBF(LIMITED)) {
-        const rbf_value low = rbf_read_value(RBF(limits) + 2 * r);
-        const rbf_value high = rbf_read_value(RBF(limits) + 2 * r + 1);
-        if (y < low || y > high) {
-            w->rows[r] = rbf_scaled(s, RBF(INPUTS) + r, y < low ? low : high, base);
-            return y < low ? low : high;
+        const rbf_value_lane low = rbf_read_value_lane(RBF(limits) + 2 * r);
+        const rbf_value_lane high = rbf_read_value_lane(RBF(limits) + 2 * r + RBF_LANES);
+        const int clipped = rbf_beyond(y, low, high);
+        if (clipped) {
+            const rbf_value_lane limit = rbf_pick(rbf_less(y, low), low, high);
+            const rbf_lane row = rbf_scaled(s, RBF(INPUTS) + r, limit, base);
+            RBF_LANE(w->rows + r) = rbf_merge(clipped, row, RBF_LANE(w->rows + r));
+            return rbf_merge(clipped, limit, y);
         }
     }
     return y;
@@ -66,11 +71,11 @@ RBF_INLINE rbf_value rbf_prediction(const rbf_state *s, const rbf_track *t, rbf_
 RBF_RARE void rbf_prime(const rbf_state *s, rbf_track *t, const rbf_value *y)
 {
     for (int r = 0; r < RBF(OUTPUTS); r++) {
-        const int known = y && !rbf_missing(y + r);
+        const int known = y && !rbf_missing(y + r), i = RBF(INPUTS) + r;
         if (RBF(INTEGRATORS))
             rbf_set_base(s, t, r, known ? y[r] : 0);
-        t->lags[rbf_head(s, RBF(INPUTS) + r)] =
-            known ? rbf_scaled(s, RBF(INPUTS) + r, y[r], rbf_base(s, t, r)) : 0;
+        t->lags[rbf_head(s, i)] =
+            known ? rbf_first(rbf_scaled(s, i, rbf_splat(y[r]), rbf_base(s, t, r))) : 0;
     }
     for (int i = 0; i < RBF(INPUTS) + RBF(OUTPUTS); i++)
         for (int k = rbf_head(s, i) + 1; k < rbf_head(s, i + 1); k++)
@@ -87,24 +92,41 @@ RBF_INLINE int rbf_take(const rbf_state *s, rbf_track *t, const rbf_value *u, co
         if (rbf_missing(u + i)) {
             status |= RBF_MISSING;
         } else {
-            status |= rbf_range_status(s, i, u[i]);
-            t->lags[rbf_head(s, i)] = rbf_scaled(s, i, u[i], 0);
+            status |= rbf_for_first(rbf_outside(s, i, rbf_splat(u[i]))) ? RBF_OUT_OF_RANGE : 0;
+            t->lags[rbf_head(s, i)] = rbf_first(rbf_scaled(s, i, rbf_splat(u[i]), rbf_splat(0)));
         }
     }
-    for (int r = 0; y && r < RBF(OUTPUTS); r++)
-        status |= rbf_missing(y + r) ? RBF_MISSING : rbf_range_status(s, RBF(INPUTS) + r, y[r]);
+    for (int r = 0; y && r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+        const rbf_value_lane value = rbf_load(y + r, RBF(OUTPUTS) - r);
+        const int missing = rbf_lane_missing(y + r, RBF(OUTPUTS) - r);
+        if (missing)
+            status |= RBF_MISSING;
+        if (rbf_unless(missing, rbf_outside(s, RBF(INPUTS) + r, value)))
+            status |= RBF_OUT_OF_RANGE;
+    }
     if (t->seen == 0)
         rbf_prime(s, t, y);
     return status;
 }
 
 /* Output r on the model's scale. The prediction bridges one that is absent or missing. */
-RBF_INLINE rbf_real rbf_measured(const rbf_state *s, const rbf_track *t, const rbf_work *w,
+RBF_INLINE rbf_lane rbf_measured(const rbf_state *s, const rbf_track *t, const rbf_work *w,
                                  const rbf_value *y, int r)
 {
-    if (!y || rbf_missing(y + r))
-        return rbf_clamp(w->rows[r], RBF_FAR);
-    return rbf_scaled(s, RBF(INPUTS) + r, y[r], rbf_base(s, t, r));
+    const rbf_lane bridge = rbf_lane_clamp(RBF_LANE(w->rows + r), rbf_splat(RBF_FAR));
+    if (y) {
+        const int missing = rbf_lane_missing(y + r, RBF(OUTPUTS) - r);
+        const rbf_value_lane value = rbf_load(y + r, RBF(OUTPUTS) - r), base = rbf_base(s, t, r);
+        return rbf_pick(missing, bridge, rbf_scaled(s, RBF(INPUTS) + r, value, base));
+    }
+    return bridge;
+}
+
+/* Output r's residual, before its clamp. */
+RBF_TINY rbf_lane rbf_error(const rbf_state *s, const rbf_work *w, rbf_lane measured, int r)
+{
+    (void)s;
+    return rbf_leading(measured - RBF_LANE(w->rows + r), RBF(OUTPUTS) - r);
 }
 
 /* Predicts y(t), and only then compares the prediction with y. */
@@ -114,15 +136,14 @@ RBF_INLINE void rbf_look(const rbf_state *s, const rbf_track *t, rbf_work *w, co
     rbf_gather(s, w, t->lags, RBF_MEMORY_OF(t));
     if (RBF(GAINS))
         rbf_apply_gains(s, w, s->learnt + RBF(FIRST_GAIN));
+    rbf_network(s, w, RBF(SHIFTS) > 0);
     if (RBF(LEARNT))
-        rbf_adapted_network(s, w);
-    else
-        rbf_network(s, w, 0);
+        rbf_add_changes(s, w);
 
-    for (int r = 0; r < RBF(OUTPUTS); r++) {
-        y_hat[r] = rbf_prediction(s, t, w, r);
-        w->measured[r] = rbf_measured(s, t, w, y, r);
-        w->error[r] = w->measured[r] - w->rows[r];
+    for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+        rbf_store(y_hat + r, RBF(OUTPUTS) - r, rbf_prediction(s, t, w, r));
+        RBF_LANE(w->measured + r) = rbf_measured(s, t, w, y, r);
+        RBF_LANE(w->error + r) = rbf_error(s, w, RBF_LANE(w->measured + r), r);
     }
 }
 
@@ -139,7 +160,7 @@ RBF_INLINE void rbf_shift(rbf_real *values, int count)
 }
 
 #if RBF_HAS(MEMORY)
-/* Stores one model's clamped residuals (none while warming up) and its next hidden state. */
+/* Stores one model's clamped residuals (none unless `warm`) and its next hidden state. */
 RBF_INLINE void rbf_remember(const rbf_state *s, rbf_real *memory, const rbf_real *rows,
                              const rbf_real *error, int warm)
 {
@@ -182,8 +203,12 @@ RBF_INLINE void rbf_move_on(const rbf_state *s, rbf_track *t, rbf_work *w, const
     if (RBF(START) && y && t->seen < RBF(START))
         rbf_correct_state(s, t, w);
     if (RBF(MEMORY))
-        rbf_remember(s, t->memory, w->rows, w->error, t->seen >= RBF(WARMUP));
+        rbf_remember(s, t->memory, w->rows, w->error, y && t->seen >= RBF(WARMUP));
+#if RBF_HAS(LANES)
+    rbf_slide(s, t);
+#else
     rbf_shift(t->lags, RBF(LAGS));
+#endif
     for (int i = 0; i < RBF(INPUTS); i++) /* the input stays until a new one comes */
         t->lags[rbf_head(s, i)] = t->lags[rbf_head(s, i) + 1];
     for (int r = 0; r < RBF(OUTPUTS); r++)

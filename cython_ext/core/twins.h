@@ -20,19 +20,19 @@ RBF_INLINE rbf_real *rbf_twin_memory(rbf_state *s, int twin)
 RBF_INLINE void rbf_run_twins(rbf_state *s, rbf_work *w, const rbf_value *y)
 {
     for (int twin = 0; twin < RBF(TWINS); twin++) {
-        rbf_real *error = w->trained + twin * RBF(OUTPUTS);
+        rbf_real *error = w->trained + twin * RBF(OUTPUT_ROOM);
         rbf_gather(s, w, s->track.lags, rbf_twin_memory(s, twin));
         if (RBF(GAINS) && twin > 0) {
             for (int i = 0; i < RBF(GAINS); i++)
                 w->gains[i] = s->learnt[RBF(FIRST_GAIN) + i] + (i == twin - 1 ? RBF_NUDGE : 0);
             rbf_apply_gains(s, w, w->gains);
-            rbf_adapted_network(s, w);
-        } else {
-            rbf_network(s, w, 0);
         }
-        for (int r = 0; r < RBF(OUTPUTS); r++) {
+        rbf_network(s, w, RBF(SHIFTS) > 0 && twin > 0);
+        if (RBF(GAINS) && twin > 0)
+            rbf_add_changes(s, w);
+        for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
             rbf_prediction(s, &s->track, w, r);
-            error[r] = rbf_measured(s, &s->track, w, y, r) - w->rows[r];
+            RBF_LANE(error + r) = rbf_error(s, w, rbf_measured(s, &s->track, w, y, r), r);
         }
 #if RBF_HAS(TWIN_MEMORY)
         rbf_remember(s, rbf_twin_memory(s, twin), w->rows, error, 1);

@@ -11,31 +11,42 @@ RBF_INLINE void rbf_update_weights(rbf_state *s, const rbf_work *w, const rbf_re
 #endif
 
 #if RBF_HAS(SHIFTS)
+/* Takes unit j's centre this fraction of the way to z, times its sharpness if it has several. */
+RBF_TINY void rbf_move_centres(rbf_state *s, const rbf_real *z, int j, rbf_lane fraction,
+                               rbf_real keep, int one_width)
+{
+    RBF_UNROLL
+    for (rbf_place k = 0, at = j * RBF(Z); k < RBF(Z); k++, at += RBF_LANES) {
+        rbf_real *shift = s->learnt + RBF(FIRST_SHIFT) + at;
+        const rbf_lane step = one_width ? fraction : fraction * rbf_read_lane(RBF(sharpness) + at);
+        RBF_LANE(shift) = step * rbf_from_centre(s, z[k], at, 1) + keep * RBF_LANE(shift);
+    }
+}
+
 /* Gradient descent on the centres and widths (Oliveira et al., equations 10 and 11), where
  * `rate` times steps[r] is the learning rate times output r's error. */
 RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate, rbf_real keep)
 {
     const rbf_real ln2 = RBF_REAL(0.6931471805599453);
     const rbf_real *z = rbf_z(s, w);
-    for (int j = 0, at = 0; j < RBF(UNITS); j += RBF_LANES) {
+    for (int j = 0; j < RBF(UNITS); j += RBF_LANES) {
         rbf_real *stretches = s->learnt + RBF(FIRST_STRETCH) + j;
-        const rbf_lane shrink = RBF_REAL(1) / (RBF_REAL(1) + RBF_LANE(stretches));
-        const rbf_lane sharpness = rbf_read_lane(RBF(sharpness) + (RBF(ONE_WIDTH) ? j : at));
-        rbf_lane pull = rbf_splat(0);
+        const rbf_lane shrink = rbf_shrink(s, j);
+        const int widths = RBF(ONE_WIDTH) ? 1 : RBF(Z);
+        const rbf_lane sharpness = rbf_read_lane(RBF(sharpness) + j * widths);
+        rbf_lane pull = rbf_splat(RBF_REAL(-0.0));
         for (int r = 0; r < RBF(OUTPUTS); r++)
             pull += w->steps[r] * (rbf_read_lane(RBF(weights) + j * RBF(ROWS) + r * RBF_LANES) +
                                    RBF_LANE(s->learnt + r * RBF(REGRESSORS) + j));
         pull *= 2 * ln2 * rate * RBF_LANE(w->psi + j) * shrink;
-        for (int k = 0; k < RBF(Z); k++, at += RBF_LANES) {
-            rbf_real *shift = s->learnt + RBF(FIRST_SHIFT) + at;
-            const rbf_lane slope = RBF(ONE_WIDTH) ? sharpness : rbf_read_lane(RBF(sharpness) + at);
-            RBF_LANE(shift) =
-                keep * RBF_LANE(shift) + pull * shrink * slope * rbf_from_centre(s, z[k], at, 1);
-        }
+        if (RBF(ONE_WIDTH))
+            rbf_move_centres(s, z, j, pull * (shrink * sharpness), keep, 1);
+        else
+            rbf_move_centres(s, z, j, pull * shrink, keep, 0);
         if (RBF(STRETCHING)) /* a unit never narrows to less than a twentieth */
             RBF_LANE(stretches) = rbf_lane_max(
-                keep * RBF_LANE(stretches) + pull * ln2 * sharpness *
-                    rbf_lane_min(RBF_LANE(w->distances + j), rbf_splat(200)),
+                keep * RBF_LANE(stretches) + pull * (ln2 * sharpness *
+                    rbf_lane_min(RBF_LANE(w->distances + j), rbf_splat(200))),
                 rbf_splat(RBF_REAL(-0.95)));
     }
 }
@@ -45,33 +56,38 @@ RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate,
 /* Recursive least squares that forgets towards the trained covariance, not towards infinity, so
  * that it cannot wind up. Leaves P psi in `direction`, and returns the divisor of the step.
  *
- * To pass over P once a sample, its rank-one update waits for the next call, in two rows kept
- * below it. A third row adds up the forgetting until there is enough to be worth a pass. */
+ * P is symmetric, so each row is stored only as far as the diagonal. To pass over it once a
+ * sample, its rank-one update waits for the next call, in two rows kept after it. A third row adds
+ * up the forgetting until there is enough to be worth a pass. */
 RBF_INLINE rbf_real rbf_update_covariance(rbf_state *s, rbf_work *w, rbf_real weight)
 {
-    const int size = RBF(UNITS) + 1 + RBF(LEARNT_TAPS), width = RBF(REGRESSORS);
-    rbf_real *const left = s->covariance + size * width, *const right = left + width;
+    const int width = RBF(REGRESSORS), entries = RBF(COVARIANCE) - 3 * width;
+    rbf_real *const left = s->covariance + entries, *const right = left + width;
     rbf_real *const owed = right + width, *const direction = w->direction;
-    rbf_real divisor;
+    rbf_real *row = s->covariance, divisor;
     for (int j = 0; j < width; j += RBF_LANES)
         RBF_LANE(direction + j) = rbf_splat(0);
-    for (int k = 0; k < size; k++) {
-        rbf_real *const row = s->covariance + k * width;
+    for (int k = 0; k <= RBF(UNITS) + RBF(LEARNT_TAPS); k++) {
         const rbf_real pending = left[k], regressor = w->psi[k];
-        for (int j = 0; j < width; j += RBF_LANES) {
-            const rbf_lane entry = RBF_LANE(row + j) - pending * RBF_LANE(right + j);
-            RBF_LANE(row + j) = entry;
+        rbf_lane mirrored = rbf_splat(0), entry; /* what column k adds, from above the diagonal */
+        for (int j = 0;; j += RBF_LANES) {
+            RBF_LANE(row) = entry = RBF_LANE(row) - pending * RBF_LANE(right + j);
             RBF_LANE(direction + j) += regressor * entry;
+            row += RBF_LANES;
+            if (j + RBF_LANES > k)
+                break;
+            mirrored += entry * RBF_LANE(w->psi + j);
         }
+        left[k] = rbf_sum(mirrored);
     }
+    for (int j = 0; j < width; j += RBF_LANES)
+        RBF_LANE(right + j) = RBF_LANE(direction + j) += RBF_LANE(left + j);
     divisor = RBF_REAL(1) + weight * rbf_max(rbf_dot(s, direction, w->psi), 0);
-    for (int j = 0; j < width; j += RBF_LANES) {
+    for (int j = 0; j < width; j += RBF_LANES)
         RBF_LANE(left + j) = RBF_LANE(direction + j) * (weight / divisor);
-        RBF_LANE(right + j) = RBF_LANE(direction + j);
-    }
     *owed += weight / 1024;
     if (*owed > RBF_REAL(0.0157)) { /* no round number, which sums of weights would tie with */
-        for (int at = 0; at < size * width; at += RBF_LANES)
+        for (int at = 0; at < entries; at += RBF_LANES)
             RBF_LANE(s->covariance + at) +=
                 *owed * (rbf_read_lane(RBF(prior) + at) - RBF_LANE(s->covariance + at));
         *owed = 0;
@@ -84,7 +100,7 @@ RBF_INLINE rbf_real rbf_update_covariance(rbf_state *s, rbf_work *w, rbf_real we
 /* How output r answers to gain or offset i, as a fraction of its usual answer. */
 RBF_INLINE rbf_real rbf_answer(const rbf_state *s, const rbf_work *w, int r, int i)
 {
-    const rbf_real change = w->error[r] - w->trained[(1 + i) * RBF(OUTPUTS) + r];
+    const rbf_real change = w->error[r] - w->trained[(1 + i) * RBF(OUTPUT_ROOM) + r];
     const rbf_real unit = rbf_read(RBF(gain_scales) + r * RBF(GAINS) + i);
     (void)s;
     return rbf_clamp(rbf_mul(16 * rbf_clamp(change, RBF_REAL(4)), unit), RBF_REAL(4));

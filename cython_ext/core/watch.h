@@ -2,9 +2,11 @@
  * rounding cannot send two builds of one model different ways. */
 
 /* 0 up to `low`, 1 from `high` on, and a straight line between. */
-RBF_INLINE rbf_real rbf_ramp(rbf_real x, rbf_real low, rbf_real high)
+RBF_INLINE rbf_lane rbf_ramp(rbf_lane x, rbf_lane low, rbf_lane high)
 {
-    return x <= low ? 0 : x >= high ? RBF_REAL(1) : rbf_div(x - low, high - low);
+    const int rising = rbf_less(low, x), below = rbf_less(x, high);
+    const rbf_lane zero = rbf_splat(0), one = rbf_splat(RBF_REAL(1));
+    return rbf_pick(rising, (rbf_pick(below, rbf_div(x - low, high - low), one)), zero);
 }
 
 /* An outlier is 8 times the recent mean residual. After one, or a missing value, doubt lasts as
@@ -12,13 +14,15 @@ RBF_INLINE rbf_real rbf_ramp(rbf_real x, rbf_real low, rbf_real high)
 RBF_INLINE int rbf_watch_spikes(rbf_state *s, const rbf_work *w, int status)
 {
     rbf_real surprise = status & RBF_MISSING ? RBF_REAL(1) : 0;
-    for (int r = 0; !(status & RBF_MISSING) && r < RBF(OUTPUTS); r++) {
-        const rbf_real size = rbf_abs(w->error[r]);
-        const rbf_real usual = rbf_max(s->recent_error[r], rbf_read(RBF(quiet) + r));
-        const rbf_real spike = 8 * rbf_min(usual, RBF_FAR / 8);
-        surprise = rbf_max(surprise, rbf_ramp(size, spike - rbf_halve(spike, 2), spike));
-        status |= size >= spike ? RBF_OUTLIER : 0;
-        s->recent_error[r] = usual + rbf_halve(rbf_min(size, spike) - usual, 5);
+    for (int r = 0; !(status & RBF_MISSING) && r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+        const rbf_lane size = rbf_lane_abs(RBF_LANE(w->error + r));
+        const rbf_lane quiet = rbf_read_lane(RBF(quiet) + r);
+        const rbf_lane usual = rbf_lane_max(RBF_LANE(s->recent_error + r), quiet);
+        const rbf_lane spike = 8 * rbf_lane_min(usual, rbf_splat(RBF_FAR / 8));
+        const rbf_lane ramp = rbf_ramp(size, spike - rbf_halve(spike, 2), spike);
+        surprise = rbf_max(surprise, rbf_largest(ramp, RBF(OUTPUTS) - r));
+        status |= rbf_at_least(size, spike) ? RBF_OUTLIER : 0;
+        RBF_LANE(s->recent_error + r) = usual + rbf_halve(rbf_lane_min(size, spike) - usual, 5);
     }
     s->doubt = rbf_max(s->doubt - rbf_read(RBF(rates) + RBF_RECOVERY), 2 * surprise);
     return status;
@@ -31,9 +35,9 @@ RBF_INLINE rbf_real rbf_trust(const rbf_state *s)
 }
 
 /* The mean size of about the last 64 trusted errors, after taking in this one. */
-RBF_INLINE rbf_real rbf_follow(const rbf_state *s, rbf_real mean, rbf_real error)
+RBF_INLINE rbf_lane rbf_follow(const rbf_state *s, rbf_lane mean, rbf_lane error)
 {
-    const rbf_real change = rbf_halve(rbf_abs(error) - mean, 6);
+    const rbf_lane change = rbf_halve(rbf_lane_abs(error) - mean, 6);
     return mean + (s->doubt > 0 ? rbf_mul(rbf_trust(s), change) : change);
 }
 
@@ -41,9 +45,10 @@ RBF_INLINE rbf_real rbf_follow(const rbf_state *s, rbf_real mean, rbf_real error
 RBF_INLINE int rbf_watch_drift(rbf_state *s, const rbf_real *error)
 {
     int status = 0;
-    for (int r = 0; r < RBF(OUTPUTS); r++) {
-        s->trained_error[r] = rbf_follow(s, s->trained_error[r], error[r]);
-        if (s->trained_error[r] > 2 * rbf_read(RBF(quiet) + r))
+    for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+        const rbf_lane mean = rbf_follow(s, RBF_LANE(s->trained_error + r), RBF_LANE(error + r));
+        RBF_LANE(s->trained_error + r) = mean;
+        if (rbf_less(2 * rbf_read_lane(RBF(quiet) + r), mean))
             status = RBF_DRIFT;
     }
     return status;

@@ -54,8 +54,8 @@ def run_core(request, tmp_path_factory):
 
 
 def test_the_core_matches_the_oracle_and_learns_as_the_host_does(run_core):
-    for seed in range(24):
-        model, rng = oracle.random_model(seed), np.random.default_rng(seed)
+    for seed, shape in enumerate([{}] * 24 + [{"outputs": n} for n in (5, 8, 9, 17)]):
+        model, rng = oracle.random_model(seed, **shape), np.random.default_rng(seed)
         n_u, n_y = len(model.inputs), len(model.outputs)
         u, y = rng.normal(size=(80, n_u)), rng.normal(size=(60, n_y))
         frozen = run_core(model, Rule("off"), u, y)
@@ -68,6 +68,15 @@ def test_the_core_matches_the_oracle_and_learns_as_the_host_does(run_core):
             Predictor(model, *rule).run(u[:60], y),
         )
         np.testing.assert_allclose(learnt[model.warmup : 60], expected[model.warmup :], atol=1e-9)
+
+
+@pytest.mark.parametrize("build", ["aarch64", "clang", "plain C99"])
+def test_a_shaped_core_compiles_without_a_warning(build):
+    compiler = BUILDS[build][0]
+    require(compiler[0])
+    shape = ["-DRBF_SHAPE=RBF_TINY_NETWORK", "-DRBF_LOOPS=rbf_loops_TINY_NETWORK"]
+    flags = ["-Wall", "-Werror", "-Wno-unused", "-fsyntax-only", f"-I{ROOT}/cython_ext", "-xc"]
+    subprocess.run([*compiler, *shape, *flags, ROOT / "cython_ext/shaped.h"], check=True)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is about x86 CPUs")

@@ -1,0 +1,50 @@
+/* Host-only shim: the loops over rows, for the shape that RBF_SHAPE names. See shapes.h. */
+#include "double.h"
+#include "shapes.h"
+
+static void run(rbf_state *__restrict s, ptrdiff_t n, const double *u, const double *y,
+                double *__restrict y_hat, unsigned char *__restrict status)
+{
+    for (; n > 0; n--, u += RBF(INPUTS), y += RBF(OUTPUTS), y_hat += RBF(OUTPUTS))
+        *status++ = (unsigned char)rbf_step(s, u, y, y_hat);
+}
+
+static void forecast(rbf_state *__restrict s, int n, const double *u, const double *y_now,
+                     double *__restrict y_hat)
+{
+    rbf_forecast(s, n, u, y_now, y_hat);
+}
+
+static void replay(rbf_state *__restrict s, ptrdiff_t n, const double *u, const double *y,
+                   double *__restrict y_hat)
+{
+    RBF_WORK(w);
+    for (; n > 0; n--, u += RBF(INPUTS), y += RBF(OUTPUTS), y_hat += RBF(OUTPUTS))
+        rbf_advance(s, &s->track, w, u, y, y_hat);
+}
+
+static double descend(rbf_state *__restrict s, ptrdiff_t n, const double *v, const double *y,
+                      double rate)
+{
+    RBF_WORK(w);
+    const int moving = s->model.SHIFTS > 0;
+    rbf_lane total = rbf_splat(0);
+    for (; n > 0; n--, v += RBF(TAPS), y += RBF(OUTPUTS)) {
+        /* Read forwards, unlike in a tile, the next rows are fetched ahead. */
+        for (int k = 0; k < RBF(TAPS); k += RBF_LANES)
+            RBF_LANE(w->v + k) = rbf_load(v + k, RBF(TAPS) - k);
+        rbf_network(s, w, moving);
+        rbf_add_changes(s, w);
+        for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
+            const rbf_lane error = rbf_error(s, w, rbf_load(y + r, RBF(OUTPUTS) - r), r);
+            RBF_LANE(w->steps + r) = rate * error;
+            total += error * error;
+        }
+        if (moving)
+            rbf_update_units(s, w, 1, 1);
+        rbf_update_weights(s, w, w->psi, 1);
+    }
+    return rbf_sum(total);
+}
+
+const rbf_loops RBF_LOOPS = {run, forecast, replay, descend};
