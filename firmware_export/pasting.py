@@ -137,6 +137,7 @@ def _one_lane(text: str) -> str:
         (r" \* RBF_LANES\b|, RBF_LANES values at a time| in bands of RBF_LANES rows", ""),
         (r"\bRBF_LANES\b", "1"),
         (r"\brbf_place\b", "int"),
+        (r"\bUSED_REGRESSORS\b", "REGRESSORS"),
         (r"\bOUTPUT_ROOM\b", "OUTPUTS"),
         (r"\brbf_lane_(min|max|abs|clamp)\b", r"rbf_\1"),
         (r"\b(rbf_(read|read_value|value))_lane\b", r"\1"),

@@ -131,12 +131,23 @@ def _lags(model: "Model") -> Layout:
     )
 
 
+def _has_flat_unit(model: "Model", lanes: int) -> bool:
+    """Whether psi's 1 comes from a unit of no sharpness in a spare lane, which saves a band.
+
+    The 1 that the core writes after the units then falls in the spare lanes of its array.
+    """
+    return model.units % lanes > 0 and not model.linear.size
+
+
 def _network(model: "Model", lanes: int) -> Layout:
     rows, n_z = len(model.bias), model.centres.shape[1]
     projected = bool(model.units and model.projection.size)
     picked = bool(model.units) and not projected and model.subset != tuple(range(n_z))
     one_width = bool((model.widths == model.widths[:, :1]).all())
     sharpness = LOG2E / (model.widths[:, :1] if one_width else model.widths) ** 2
+    centres = model.centres
+    if _has_flat_unit(model, lanes):
+        centres, sharpness = (np.pad(table, [(0, 1), (0, 0)]) for table in (centres, sharpness))
     start = [_banded(gains, lanes) for gains in model.start] if model.states else []
     return Layout(
         {
@@ -162,7 +173,7 @@ def _network(model: "Model", lanes: int) -> Layout:
             "linear": _banded(model.linear, lanes),
             "projection": _banded(model.projection, lanes),
             "subset": _indices(model.subset),
-            "centres": _banded(model.centres, lanes, _NOWHERE),
+            "centres": _banded(centres, lanes, _NOWHERE),
             "sharpness": _banded(sharpness, lanes, 1.0),
             "weights": _banded(model.weights.T, lanes),
             "terms": _indices([k for term in model.terms for k in (len(term), *term)]),
@@ -175,7 +186,8 @@ def _network(model: "Model", lanes: int) -> Layout:
 def regressor_places(model: "Model", lanes: int) -> NDArray[np.intp]:
     """Where the units, the bias and the learnt input taps stand in the core's psi."""
     taps = len(model.taps.columns("input")) if model.linear.size else 0
-    return np.concatenate([np.arange(model.units), _room(model.units, lanes) + np.arange(1 + taps)])
+    one = model.units if _has_flat_unit(model, lanes) else _room(model.units, lanes)
+    return np.concatenate([np.arange(model.units), one + np.arange(1 + taps)])
 
 
 def _prior(model: "Model", rule: Rule, places: NDArray[np.intp], lanes: int) -> Floats:
@@ -202,6 +214,7 @@ def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> 
             "LEARNT": first_shift + shifts + (sizes["UNITS"] if shifts else 0) if on else 0,
             "LEARNT_TAPS": len(places) - model.units - 1,
             "REGRESSORS": regressors,
+            "USED_REGRESSORS": int(places[-1]) + 1,
             "EXCITERS": len(model.inputs) or n_y,
             "PLACES": 2 * (len(model.inputs) or n_y),
             "GAINS": gains,

@@ -67,7 +67,7 @@ RBF_INLINE rbf_real rbf_update_covariance(rbf_state *s, rbf_work *w, rbf_real we
     rbf_real *row = s->covariance, divisor;
     for (int j = 0; j < width; j += RBF_LANES)
         RBF_LANE(direction + j) = rbf_splat(0);
-    for (int k = 0; k <= RBF(UNITS) + RBF(LEARNT_TAPS); k++) {
+    for (int k = 0; k < RBF(USED_REGRESSORS); k++) {
         const rbf_real pending = left[k], regressor = w->psi[k];
         rbf_lane mirrored = rbf_splat(0), entry; /* what column k adds, from above the diagonal */
         for (int j = 0;; j += RBF_LANES) {
