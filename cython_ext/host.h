@@ -26,7 +26,7 @@
     X(INTEGRATORS) X(LIMITED) X(LEARNT) X(LEARNT_TAPS) X(REGRESSORS) X(EXCITERS) X(GAINS)      \
     X(FIRST_GAIN) X(SHIFTS) X(FIRST_SHIFT) X(STRETCHING) X(FIRST_STRETCH) X(TWINS)             \
     X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE) X(PLACES) X(OUTPUT_ROOM) X(LAG_ROOM)             \
-    X(USED_REGRESSORS) RBF_KERNEL_SIZES(X)
+    X(MEMORY_ROOM) X(USED_REGRESSORS) RBF_KERNEL_SIZES(X)
 
 #define RBF_TABLES(X)                                                                          \
     X(rbf_index, heads) X(rbf_index, sources) X(rbf_index, tap_inputs) X(rbf_index, subset)    \
@@ -36,10 +36,10 @@
     X(rbf_real, start) X(rbf_real, bounds) X(rbf_real, noise) X(rbf_real, quiet)               \
     X(rbf_real, rates) X(rbf_real, gain_scales) X(rbf_real, prior)
 
-/* Every RBF_ARRAY of the state that RBF_WORK does not hold, with its length. */
+/* Every RBF_ARRAY of the state, with its length, but for those that RBF_WORK and rbf_init place. */
 #define RBF_ARRAYS(X)                                                                          \
-    X(track.lags, LAG_ROOM) X(track.memory, MEMORY) X(track.level, OUTPUTS)                    \
-    X(spare.lags, LAG_ROOM) X(spare.memory, MEMORY) X(spare.level, OUTPUTS)                    \
+    X(track.lags, LAG_ROOM) X(track.memory_room, MEMORY_ROOM) X(track.level, OUTPUTS)          \
+    X(spare.lags, LAG_ROOM) X(spare.memory_room, MEMORY_ROOM) X(spare.level, OUTPUTS)          \
     X(work.v, TAPS) X(work.z, Z_ROOM) X(work.error, OUTPUTS) X(work.sums, ROWS)                \
     X(work.factors, FACTORS) X(work.psi, REGRESSORS) X(work.steps, OUTPUTS)                    \
     X(work.trained, TWIN_ROWS) X(work.gains, GAINS)                                            \

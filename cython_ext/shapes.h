@@ -13,17 +13,20 @@
 #define RBF_FEW_OUTPUTS(X) RBF_UNITS_ONLY(X) X(OUTPUT_ROOM, RBF_LANES) X(SHIFTS, 0)
 #define RBF_PLAIN_NETWORK(X) RBF_ONE_EACH(X) RBF_UNITS_ONLY(X) X(ROWS, 1)
 #define RBF_TINY_NETWORK(X) RBF_PLAIN_NETWORK(X) X(UNITS, RBF_LANES) X(REGRESSORS, RBF_LANES)
-#define RBF_SMALL_PROJECTED(X) /* what the default trainer most often makes */                 \
-    RBF_ONE_EACH(X) RBF_NO_EXTRAS(X) X(LINEAR, 1) X(PROJECTED, 1) X(UNITS, 8)                  \
-    X(ROW_ROOM, RBF_LANES) X(Z_ROOM, RBF_LANES)
+#define RBF_PROJECTING(X) /* what the default trainer most often makes */                      \
+    RBF_ONE_EACH(X) RBF_NO_EXTRAS(X) X(LINEAR, 1) X(PROJECTED, 1) X(ROW_ROOM, RBF_LANES)       \
+    X(Z_ROOM, RBF_LANES)
+#define RBF_TINY_PROJECTING(X) RBF_PROJECTING(X) X(UNITS, RBF_LANES)
+#define RBF_SMALL_PROJECTING(X) RBF_PROJECTING(X) X(UNITS, 2 * RBF_LANES)
 
 /* The first that fits a model is used. */
-#define RBF_SHAPES(SHAPE)  \
-    SHAPE(TINY_NETWORK)    \
-    SHAPE(PLAIN_NETWORK)   \
-    SHAPE(FEW_OUTPUTS)     \
-    SHAPE(SMALL_PROJECTED) \
-    SHAPE(ONE_EACH)        \
+#define RBF_SHAPES(SHAPE)   \
+    SHAPE(TINY_NETWORK)     \
+    SHAPE(PLAIN_NETWORK)    \
+    SHAPE(FEW_OUTPUTS)      \
+    SHAPE(TINY_PROJECTING)  \
+    SHAPE(SMALL_PROJECTING) \
+    SHAPE(ONE_EACH)         \
     SHAPE(ANY)
 
 #include "host.h" /* after the shapes, since it reads the one that RBF_SHAPE names */

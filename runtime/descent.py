@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Floats, as_columns
-from .core import LANES, Stepper
+from .core import best_build
 from .errors import RbfEdgeError
 from .layout import lay_out
 from .learning import Rule
@@ -24,9 +24,10 @@ class Descent:
         self.rate = rate
         self._model = model
         self._taps = len(model.taps) + model.states
-        layout = lay_out(model, Rule("sgd", move), LANES)
-        self._core = Stepper(layout.sizes, layout.tables)
-        self._learnt = Learnt(model, layout, LANES, self._core._bytes("learnt").view(np.float64))
+        stepper, lanes = best_build(model)
+        layout = lay_out(model, Rule("sgd", move), lanes)
+        self._core = stepper(layout.sizes, layout.tables)
+        self._learnt = Learnt(model, layout, lanes, self._core._bytes("learnt").view(np.float64))
 
     def epoch(self, taps: Floats, targets: Floats) -> float:
         """One step for each row. Returns the mean squared error.

@@ -119,6 +119,7 @@ def _lags(model: "Model") -> Layout:
             "RESIDUAL_LAGS": residual_lags,
             "STATES": model.states,
             "MEMORY": past + model.states,
+            "MEMORY_ROOM": len(taps) + past + model.states,
             "TAPS": len(taps) + model.states,
             "OUTPUT_TAPS": len(taps.columns("output")),
             "SIGNAL_TAPS": len(taps.columns("output", "input")),

@@ -1,13 +1,13 @@
 """Running a frozen model over whole records."""
 
 import sys
+import weakref
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .arrays import Floats, as_columns, finite_runs
-from .core import LANES, Stepper
+from .core import Stepper, best_build
 from .errors import RbfEdgeError
 from .layout import lay_out
 from .learning import Rule
@@ -29,8 +29,9 @@ __all__ = [
 
 MAX_HORIZON = 100_000
 
-# Binding a model takes longer than predicting a few hundred rows, so idle cores are kept.
-_idle: "WeakKeyDictionary[Model, list[Stepper]]" = WeakKeyDictionary()
+# Binding a model takes longer than predicting a few hundred rows, so idle cores are kept, under
+# the model's id for as long as it lives.
+_idle: dict[int, list[Stepper]] = {}
 
 
 def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
@@ -38,12 +39,11 @@ def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
     horizon = check_count("horizon", horizon, 1, MAX_HORIZON)
     inputs, outputs = checked_signals(model, u, y)
     predicted = np.full_like(outputs, np.nan)
-    idle = _idle.setdefault(model, [])
-    core = _borrow(model, idle)
+    core = _borrow(model)
     for rows in finite_runs(inputs, outputs):
         core._reset()
         core._predict_ahead(inputs[rows], outputs[rows], horizon, predicted[rows])
-    idle.append(core)
+    _idle[id(model)].append(core)
     return shaped_like(model, y, predicted)
 
 
@@ -61,20 +61,24 @@ def simulate(model: "Model", u: Any, y: Any) -> Any:
             f"got {given} starting outputs for {len(inputs)} rows of input; "
             f"give the first few, such as y[:{max(model.warmup, 1)}]"
         )
-    idle = _idle.setdefault(model, [])
-    core = _borrow(model, idle)
+    core = _borrow(model)
     simulated = core._simulate(inputs, first)
-    idle.append(core)
+    _idle[id(model)].append(core)
     return shaped_like(model, y, simulated, rows_of=u)
 
 
-def _borrow(model: "Model", idle: list[Stepper]) -> Stepper:
+def _borrow(model: "Model") -> Stepper:
     """A core for this caller alone, so that threads can share a model."""
     try:
-        return idle.pop()
+        return _idle[id(model)].pop()
+    except KeyError:
+        _idle.setdefault(id(model), [])
+        weakref.finalize(model, _idle.pop, id(model), None)
     except IndexError:
-        layout = lay_out(model, Rule("off"), LANES)
-        return Stepper(layout.sizes, layout.tables)
+        pass
+    stepper, lanes = best_build(model)
+    layout = lay_out(model, Rule("off"), lanes)
+    return stepper(layout.sizes, layout.tables)
 
 
 def _columns(values: Any, signals: "tuple[Signal, ...]", what: str) -> Floats:

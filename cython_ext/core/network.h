@@ -15,6 +15,10 @@ RBF_INLINE void rbf_gather(const rbf_state *s, rbf_work *w, const rbf_real *lags
     RBF_UNROLL
     for (; k < RBF(SIGNAL_TAPS); k++)
         w->v[k] = lags[rbf_read_index(RBF(sources) + k)];
+#if RBF_HAS(LANES)
+    if (w->v + k == memory) /* see rbf_look */
+        return;
+#endif
     for (; RBF(MEMORY) && k < RBF(TAPS); k++)
         w->v[k] = memory[rbf_read_index(RBF(sources) + k)];
 }

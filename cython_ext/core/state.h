@@ -19,8 +19,9 @@ typedef struct {
 #if RBF_HAS(INTEGRATORS)
     RBF_ARRAY(rbf_value, level, RBF(OUTPUTS)); /* the last value of an integrating output */
 #endif
-#if RBF_HAS(LANES)
-    int slack; /* free places before the lags */
+#if RBF_HAS(HOST)
+    int slack;                                          /* free places before the lags */
+    RBF_ARRAY(rbf_real, memory_room, RBF(MEMORY_ROOM)); /* the signals' taps, then the memory */
 #endif
     int seen; /* samples so far, counted until warm-up is over */
 } rbf_track;

@@ -10,6 +10,10 @@ RBF_PUBLIC void rbf_interrupt(rbf_state *s)
 /* Call once before anything else, and again to go back to the model as trained. */
 RBF_PUBLIC void rbf_init(rbf_state *s)
 {
+#if RBF_HAS(HOST)
+    s->track.memory = s->track.memory_room + RBF(SIGNAL_TAPS);
+    s->spare.memory = s->spare.memory_room + RBF(SIGNAL_TAPS);
+#endif
     for (int k = 0; k < RBF(LAGS); k++)
         s->track.lags[k] = 0;
     for (int k = 0; k < RBF(MEMORY); k++)

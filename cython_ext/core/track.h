@@ -133,6 +133,11 @@ RBF_TINY rbf_lane rbf_error(const rbf_state *s, const rbf_work *w, rbf_lane meas
 RBF_INLINE void rbf_look(const rbf_state *s, const rbf_track *t, rbf_work *w, const rbf_value *y,
                          rbf_value *y_hat)
 {
+#if RBF_HAS(LANES)
+    /* If v ends with all of the memory and is not read once that moves on, the two can overlap. */
+    if (RBF(MEMORY) && RBF(TAPS) == RBF(SIGNAL_TAPS) + RBF(MEMORY) && RBF_NEVER(SHIFTS))
+        w->v = t->memory - RBF(SIGNAL_TAPS);
+#endif
     rbf_gather(s, w, t->lags, RBF_MEMORY_OF(t));
     if (RBF(GAINS))
         rbf_apply_gains(s, w, s->learnt + RBF(FIRST_GAIN));

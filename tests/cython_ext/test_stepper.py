@@ -46,8 +46,8 @@ SHAPES = [
     *(PLAIN | ONE_EACH | {"units": units} for units in (2, 3, 8, 13, 24, 32, 55)),
     *(PLAIN | {"outputs": outputs, "units": 13} for outputs in (2, 3, 4, 5, 7, 8)),
     *(
-        PLAIN | ONE_EACH | {"linear": True, "projection": 2, "units": 7, "states": n}
-        for n in (0, 3)
+        PLAIN | ONE_EACH | {"linear": True, "projection": 2, "units": units, "states": states}
+        for units, states in ((2, 1), (3, 1), (7, 0), (7, 3), (13, 6))
     ),
     ONE_EACH | {"states": 9, "units": 13},
     {"outputs": 9, "units": 3, "limits": True, "integrating": True, "terms": 2},

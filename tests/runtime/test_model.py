@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from rbfedge.runtime import Model, Output, RbfEdgeError, Taps
+from rbfedge.runtime import Model, Output, RbfEdgeError, Taps, offline
 from tests import oracle
 
 RNG = np.random.default_rng(0)
@@ -71,10 +71,12 @@ def test_a_used_model_pickles_and_is_freed():
     MODEL.predict(U, Y)
     copy = pickle.loads(pickle.dumps(MODEL))
     np.testing.assert_array_equal(copy.predict(U, Y), MODEL.predict(U, Y))
-    reference = weakref.ref(copy)
+    reference, key = weakref.ref(copy), id(copy)
+    assert key in offline._idle
     del copy
     gc.collect()
     assert reference() is None
+    assert key not in offline._idle  # or a later model at the same address would get its core
 
 
 @pytest.mark.parametrize(
