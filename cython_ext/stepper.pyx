@@ -1,6 +1,7 @@
 """The step core in double precision: one sample at a time, and over whole arrays."""
 
 from cpython.object cimport PyObject
+from libc.limits cimport INT_MAX
 from libc.math cimport NAN, fabs, isnan
 
 cdef extern from "Python.h":
@@ -52,6 +53,19 @@ cdef inline bint is_spare(PyObject *array, Py_ssize_t count) noexcept:
         and cnp.PyArray_NDIM(<cnp.ndarray> array) == 1
         and cnp.PyArray_DIM(<cnp.ndarray> array, 0) == count
     )
+
+
+cdef inline Py_ssize_t rows_of(values, int columns) noexcept:
+    """The length of an array of C-ordered doubles with this many columns, or else -1."""
+    if not (
+        cnp.PyArray_CheckExact(values)
+        and cnp.PyArray_TYPE(<cnp.ndarray> values) == cnp.NPY_DOUBLE
+        and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray> values)
+        and cnp.PyArray_NDIM(<cnp.ndarray> values) in (1, 2)
+    ):
+        return -1
+    cdef Py_ssize_t rows = cnp.PyArray_DIM(<cnp.ndarray> values, 0)
+    return rows if cnp.PyArray_SIZE(<cnp.ndarray> values) == rows * columns else -1
 
 
 cdef class Stepper(Bound):
@@ -148,15 +162,7 @@ cdef class Stepper(Bound):
         """Whether the arguments of a short forecast can be used as they are."""
         if type(n) is not int or not 0 <= n <= 100_000:
             return False
-        cdef Py_ssize_t rows = n
-        return future_u is None or (
-            cnp.PyArray_CheckExact(future_u)
-            and cnp.PyArray_TYPE(future_u) == cnp.NPY_DOUBLE
-            and cnp.PyArray_ISCARRAY_RO(future_u)
-            and cnp.PyArray_NDIM(future_u) in (1, 2)
-            and cnp.PyArray_DIM(future_u, 0) == rows
-            and cnp.PyArray_SIZE(future_u) == rows * self.state.model.INPUTS
-        )
+        return future_u is None or rows_of(future_u, self.state.model.INPUTS) == <Py_ssize_t> n
 
     cdef inline bint read(self, value, double *out, int count, str what) except -1:
         """Copy one sample of some signals to `out`. Returns whether it was a bare number."""
@@ -287,10 +293,17 @@ cdef class Stepper(Bound):
             blank(out - (horizon - 1) * n_y, min(rows, s.model.WARMUP + horizon - 1) * n_y)
 
     def _simulate(self, u, first):
-        """From empty lags, step through the outputs `first` and run freely over the rest of `u`."""
+        """From empty lags, step through the outputs `first` and run freely over the rest of `u`.
+
+        The result has the form of `first`. It is None unless both can be used as they are.
+        """
         cdef rbf_state *s = &self.state
-        cdef int rows = len(u), given = len(first), n_u = s.model.INPUTS, n_y = s.model.OUTPUTS
-        simulated = new_rows(rows, n_y)
+        cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS
+        cdef Py_ssize_t rows = rows_of(u, n_u), given = rows_of(first, n_y)
+        if not 0 < given <= rows <= INT_MAX:
+            return None
+        cdef cnp.npy_intp[2] shape = [rows, n_y]
+        simulated = cnp.PyArray_SimpleNew(cnp.PyArray_NDIM(first), shape, cnp.NPY_DOUBLE)
         cdef double *inputs = doubles(u)
         cdef double *outputs = doubles(first)
         cdef double *out = doubles(simulated)
@@ -298,8 +311,7 @@ cdef class Stepper(Bound):
             rbf_init(s)
             self.loops.replay(s, given, inputs, outputs, out)
             memcpy(out, outputs, sizeof(double) * given * n_y)
-            inputs += <Py_ssize_t> given * n_u
-            self.loops.forecast(s, rows - given, inputs, NULL, out + <Py_ssize_t> given * n_y)
+            self.loops.forecast(s, rows - given, inputs + given * n_u, NULL, out + given * n_y)
         return simulated
 
     def _taps(self, u, y):

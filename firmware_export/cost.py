@@ -14,9 +14,9 @@ __all__ = ["CODE_BYTES", "STEP_COSTS", "Cost", "code_parts", "estimate", "step_w
 
 # These weigh `step_work` and `code_parts`. `python -m benchmarks.cost` checks and refits them.
 STEP_COSTS = {
-    ("float", "cortex-m4f"): (24, 4, 6, 62, 5, 9),
-    ("float", "cortex-m0"): (295, 215, 172, 2184, 155, 350),
-    ("float", "atmega328p"): (495, 325, 267, 3501, 258, 556),
+    ("float", "cortex-m4f"): (24, 4, 7, 76, 5, 13),
+    ("float", "cortex-m0"): (297, 215, 173, 2246, 159, 463),
+    ("float", "atmega328p"): (501, 325, 270, 3571, 272, 757),
     ("fixed", "cortex-m0"): (68, 8, 44, 399, 17, 0),
     ("fixed", "atmega328p"): (314, 65, 325, 1486, 176, 0),
 }

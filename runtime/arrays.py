@@ -10,7 +10,6 @@ from .errors import RbfEdgeError
 __all__ = ["Floats", "as_columns", "finite_runs"]
 
 Floats = NDArray[np.float64]
-_DOUBLE = np.dtype(np.float64)
 
 
 def as_columns(values: Any, what: str, count: int | None = None) -> Floats:
@@ -18,10 +17,17 @@ def as_columns(values: Any, what: str, count: int | None = None) -> Floats:
 
     `what` names the signals in errors ("inputs"); `count` is the k that is required.
     """
-    if type(values) is np.ndarray and values.dtype is _DOUBLE and values.flags.c_contiguous:
-        array = values
-    else:
-        array = _doubles(values, what)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":  # complex numbers, durations and dates
+            raise TypeError
+        if array.dtype == object and hasattr(values, "iloc"):
+            array = values.astype(float)  # only pandas can turn its NA into NaN
+        if hasattr(values, "filled"):
+            array = values.astype(float).filled(np.nan)  # a masked value is a missing one
+        array = np.asarray(array, dtype=np.float64, order="C")
+    except (OverflowError, TypeError, ValueError):
+        raise RbfEdgeError(f"the {what} must be real numbers, one row per sample") from None
     if array.ndim == 1:
         array = array[:, None]
     if array.ndim != 2:
@@ -32,20 +38,6 @@ def as_columns(values: Any, what: str, count: int | None = None) -> Floats:
             f"{array.shape[1]}; give one column per signal and one row per sample"
         )
     return array
-
-
-def _doubles(values: Any, what: str) -> Floats:
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind in "cmM":  # complex numbers, durations and dates
-            raise TypeError
-        if array.dtype == object and hasattr(values, "iloc"):
-            array = values.astype(float)  # only pandas can turn its NA into NaN
-        if hasattr(values, "filled"):
-            array = values.astype(float).filled(np.nan)  # a masked value is a missing one
-        return np.asarray(array, dtype=np.float64, order="C")
-    except (OverflowError, TypeError, ValueError):
-        raise RbfEdgeError(f"the {what} must be real numbers, one row per sample") from None
 
 
 def finite_runs(u: Floats, y: Floats) -> list[slice]:

@@ -15,7 +15,6 @@ from .options import check_count
 
 if TYPE_CHECKING:
     from .model import Model
-    from .signals import Signal
 
 __all__ = [
     "MAX_HORIZON",
@@ -28,6 +27,7 @@ __all__ = [
 ]
 
 MAX_HORIZON = 100_000
+MAX_ROWS = 1 << 30  # of a free run
 
 # Binding a model takes longer than predicting a few hundred rows, so idle cores are kept, under
 # the model's id for as long as it lives.
@@ -49,10 +49,20 @@ def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
 
 def simulate(model: "Model", u: Any, y: Any) -> Any:
     """See `Model.simulate`."""
-    y = [y] if type(y) is not np.ndarray and np.isscalar(y) else y
-    first = _columns(y, model.outputs, "outputs")
+    core = _borrow(model)
+    simulated = core._simulate(u, y)  # checks in Python take as long as a thousand rows
+    if simulated is None:
+        y = [y] if np.isscalar(y) else y
+        simulated = shaped_like(model, y, core._simulate(*_checked_start(model, u, y)), rows_of=u)
+    _idle[id(model)].append(core)
+    return simulated
+
+
+def _checked_start(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
+    """The inputs and the first outputs of a free run."""
+    first = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
     if isinstance(u, int) and not model.inputs:
-        u = np.zeros((check_count("the number of rows", u, 0, 1 << 30), 0))
+        u = np.zeros((check_count("the number of rows", u, 0, MAX_ROWS), 0))
     if u is None:
         raise RbfEdgeError("simulate needs u; for a model without inputs give the number of rows")
     inputs, given = checked_inputs(model, u), len(first)
@@ -61,10 +71,8 @@ def simulate(model: "Model", u: Any, y: Any) -> Any:
             f"got {given} starting outputs for {len(inputs)} rows of input; "
             f"give the first few, such as y[:{max(model.warmup, 1)}]"
         )
-    core = _borrow(model)
-    simulated = core._simulate(inputs, first)
-    _idle[id(model)].append(core)
-    return shaped_like(model, y, simulated, rows_of=u)
+    check_count("the number of rows", len(inputs), 0, MAX_ROWS)
+    return np.require(inputs, requirements="A"), np.require(first, requirements="A")
 
 
 def _borrow(model: "Model") -> Stepper:
@@ -81,20 +89,14 @@ def _borrow(model: "Model") -> Stepper:
     return stepper(layout.sizes, layout.tables)
 
 
-def _columns(values: Any, signals: "tuple[Signal, ...]", what: str) -> Floats:
-    if type(values) is not np.ndarray:
-        values = by_name(values, tuple(signal.name for signal in signals))
-    return as_columns(values, what, len(signals))
-
-
 def checked_inputs(model: "Model", u: Any) -> Floats:
     """`u` as (N, inputs)."""
-    return _columns(u, model.inputs, "inputs")
+    return as_columns(by_name(u, model.input_names), "inputs", len(model.inputs))
 
 
 def checked_signals(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
     """`u` and `y` as (N, inputs) and (N, outputs)."""
-    outputs = _columns(y, model.outputs, "outputs")
+    outputs = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
     inputs = checked_inputs(model, np.zeros((len(outputs), 0)) if u is None else u)
     if len(inputs) != len(outputs):
         raise RbfEdgeError(

@@ -67,6 +67,16 @@ def test_threads_can_share_a_model():
             np.testing.assert_array_equal(result, MODEL.predict(u, y))
 
 
+def test_a_free_run_is_the_same_however_its_arrays_are_stored():
+    expected = MODEL.simulate(U, Y[:9])
+
+    def unaligned(x):
+        return np.frombuffer(b"\0" + x.tobytes(), offset=1).reshape(x.shape)
+
+    for store in (np.asfortranarray, np.ndarray.tolist, unaligned, lambda x: x.astype(">f8")):
+        np.testing.assert_array_equal(MODEL.simulate(store(U), store(Y[:9])), expected)
+
+
 def test_a_used_model_pickles_and_is_freed():
     MODEL.predict(U, Y)
     copy = pickle.loads(pickle.dumps(MODEL))
