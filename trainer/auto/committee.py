@@ -19,30 +19,32 @@ __all__ = ["lesson", "likely_errors", "members", "votes_of"]
 
 MOST_MEMBERS = 24
 WITNESSES = 6  # members whose errors on unseen blocks are worked out
-TRIM = 0.25  # of the votes, at each end
+TRIM = 0.33  # of the votes, at each end
 VETO = 2.5  # in errors of the crowd on the record
 CLOSE_ENOUGH = 0.15  # of the mean squared error on the record: a copy need be no closer
 
 
-def doubt_of(best: Candidate) -> float:
-    """The difference in merit that means little, which shrinks as evidence grows."""
-    return 0.04 + 2.3 / float(np.sqrt(best.evidence))
+def doubt_of(pool: Sequence[Candidate]) -> float:
+    """The difference in merit that means little: more for short evidence, and for overfitting."""
+    optimism = np.median([min(c.score - c.fit, 2) for c in pool[:5]])
+    return float(0.03 + 2 / np.sqrt(pool[0].evidence) + 0.25 * optimism)
 
 
 def members(pool: Sequence[Candidate]) -> list[Candidate]:
     """The candidates, from a pool with the best first, that deserve a vote."""
-    return [c for c in pool if c.merit <= _standard(pool) + 3 * doubt_of(pool[0])][:MOST_MEMBERS]
+    worst = _standard(pool) + 3 * doubt_of(pool)
+    return [candidate for candidate in pool if candidate.merit <= worst][:MOST_MEMBERS]
 
 
 def _standard(pool: Sequence[Candidate]) -> float:
     """The merit that earns a full vote: the third best, so that no lucky one decides alone."""
-    return min(pool[:3][-1].merit, pool[0].merit + 1.5 * doubt_of(pool[0]))
+    return min(pool[:3][-1].merit, pool[0].merit + 1.5 * doubt_of(pool))
 
 
 def votes_of(committee: Sequence[Candidate]) -> Floats:
     """Each member's weight, at most 1."""
     merits = np.array([member.merit for member in committee])
-    return np.asarray(np.exp(np.minimum(_standard(committee) - merits, 0) / doubt_of(committee[0])))
+    return np.asarray(np.exp(np.minimum(_standard(committee) - merits, 0) / doubt_of(committee)))
 
 
 def likely_errors(pool: Sequence[Candidate], searched: Batch, batch: Batch) -> Floats:
