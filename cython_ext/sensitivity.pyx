@@ -21,13 +21,15 @@ from scipy.linalg.cython_lapack cimport dgeev, dposv
 from lanes cimport LANES, decay, lane, splat
 
 cdef enum:
-    CHUNK = 96  # Jacobian rows per call to BLAS
+    CHUNK = 96  # Jacobian rows that are folded in at a time
+
 
 cdef double LOG2_E = 1.4426950408889634
+cdef double TRACE = 1e-100  # stands for zero, and keeps fading sensitivities from going subnormal
 
 
-cdef inline int padded(int count) noexcept nogil:
-    return (count + LANES - 1) // LANES * LANES
+cdef inline int padded(int count, int multiple=LANES) noexcept nogil:
+    return (count + multiple - 1) // multiple * multiple
 
 
 cdef inline lane *at(const double *values) noexcept nogil:
@@ -62,25 +64,50 @@ cdef inline void combine(
         k += LANES
 
 
-cdef inline void add(double *out, double factor, const double *values, int count) noexcept nogil:
-    """out += factor * values. Zeros must follow `values` up to a whole lane."""
+cdef inline void add(double *out, double factor, const double *values, int width) noexcept nogil:
     cdef int k
-    for k in range((count + LANES - 1) // LANES):
+    for k in range(width // LANES):
         at(out)[k] += splat(factor) * at(values)[k]
 
 
-cdef inline void add_product(
-    double *out, double factor, const double *left, const double *right, int count
-) noexcept nogil:
-    """out += factor * left * right. Zeros must follow `left` up to a whole lane."""
+cdef inline void add_gram(double *gram, double *rows, int count, int width) noexcept nogil:
+    """gram += rows' rows, over its lower triangle at least. `width` is a multiple of two lanes.
+
+    A tile of 4 rows by 2 lanes stays in registers, which beats BLAS on small sizes and wide lanes.
+    """
+    cdef int i, j, t, panel
+    cdef lane a0, a1, a2, a3, b0, b1, b2, b3, left, right
+    cdef double one = 1
+    cdef double *row
+    if LANES < 4 or width > 50 * LANES:
+        dsyrk("U", "N", &width, &count, &one, rows, &width, &one, gram, &width)
+        return
+    for panel in range(width // (2 * LANES)):
+        j = panel * 2 * LANES
+        for i in range(j, width, 4):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
+            for t in range(count):
+                row = rows + t * width
+                left, right = at(row + j)[0], at(row + j)[1]
+                a0, b0 = a0 + splat(row[i]) * left, b0 + splat(row[i]) * right
+                a1, b1 = a1 + splat(row[i + 1]) * left, b1 + splat(row[i + 1]) * right
+                a2, b2 = a2 + splat(row[i + 2]) * left, b2 + splat(row[i + 2]) * right
+                a3, b3 = a3 + splat(row[i + 3]) * left, b3 + splat(row[i + 3]) * right
+            add_pair(gram + i * width + j, a0, b0)
+            add_pair(gram + (i + 1) * width + j, a1, b1)
+            add_pair(gram + (i + 2) * width + j, a2, b2)
+            add_pair(gram + (i + 3) * width + j, a3, b3)
+
+
+cdef inline void add_pair(double *out, lane first, lane second) noexcept nogil:
+    at(out)[0] += first
+    at(out)[1] += second
+
+
+cdef inline void scale(double *out, double factor, const double *values, int count) noexcept nogil:
+    """out = factor * values, up to a whole lane."""
     cdef int k
     for k in range((count + LANES - 1) // LANES):
-        at(out)[k] += splat(factor) * at(left)[k] * at(right)[k]
-
-
-cdef inline void scale(double *out, double factor, const double *values, int width) noexcept nogil:
-    cdef int k
-    for k in range(width // LANES):
         at(out)[k] = splat(factor) * at(values)[k]
 
 
@@ -153,7 +180,8 @@ cdef class Simulator:
     cdef double *drift
     cdef double *chunk
     cdef double *zeros
-    cdef double *traces  # all but zero: keeps fading sensitivities out of the slow subnormal range
+    cdef double *direct  # drows/dtheta with x held
+    cdef double *gram
 
     def __init__(
         self, known, target, measured, edges, cues, firsts, rules, sources, sizes, learnt
@@ -171,7 +199,7 @@ cdef class Simulator:
         self.at_offsets = self.at_slopes + self.n_z * self.units
         self.at_projection = self.at_offsets + self.n_z * self.units
         self.tall, self.wide = padded(self.rows + self.n_z), padded(self.units)
-        self.width = padded(learnt + 1)
+        self.width = padded(learnt + 1, 2 * LANES)
 
         self.memory = []
         self.columns = self.reserve(self.n_v * self.tall)
@@ -189,9 +217,14 @@ cdef class Simulator:
         self.following = self.reserve((self.outputs + self.carried) * self.width)
         self.drift = self.reserve(self.outputs * self.width)
         self.chunk = self.reserve((CHUNK + self.outputs) * self.width)
-        self.zeros, self.traces = self.reserve(self.tall), self.reserve(self.width)
-        for k in range(self.width):
-            self.traces[k] = 1e-100
+        self.zeros, self.gram = self.reserve(self.tall), self.reserve(self.width * self.width)
+        self.direct = self.reserve(self.rows * self.width)
+        for k in range(self.rows * self.width):
+            self.direct[k] = TRACE
+        for k in range(LANES):
+            self.v[self.n_v + k] = TRACE
+        for k in range(self.n_z * self.wide):
+            self.offsets[k] = 100  # the units that pad a lane lie far off, and leave only traces
 
     cdef double *reserve(self, Py_ssize_t count) except NULL:
         """Zeroed memory on a cache line, with a lane to spare at its end."""
@@ -232,8 +265,11 @@ cdef class Simulator:
                 self.begin_sensitivities(segment)
                 for t in range(self.edges[segment], self.edges[segment + 1]):
                     if held >= CHUNK or fold[t] != current:
-                        self.fold_in(held, &grams[current, 0, 0])
-                        held, current = 0, fold[t]
+                        add_gram(self.gram, self.chunk, held, self.width)
+                        held = 0
+                    if fold[t] != current:
+                        self.hand_over(&grams[current, 0, 0])
+                        current = fold[t]
                     self.evaluate(t)
                     self.differentiate()
                     self.advance_sensitivities()
@@ -244,12 +280,16 @@ cdef class Simulator:
                             row[self.learnt] = weight[t, i] * self.error[i]
                             held += 1
                     self.advance(t)
-            self.fold_in(held, &grams[current, 0, 0])
+            add_gram(self.gram, self.chunk, held, self.width)
+            self.hand_over(&grams[current, 0, 0])
 
-    cdef void fold_in(self, int held, double *gram) noexcept nogil:
-        cdef int n = self.learnt + 1
-        cdef double one = 1
-        dsyrk("U", "N", &n, &held, &one, self.chunk, &self.width, &one, gram, &n)
+    cdef void hand_over(self, double *total) noexcept nogil:
+        """Move the lower triangle of `gram` into `total`, which is not padded."""
+        cdef int i, j
+        for i in range(self.learnt + 1):
+            for j in range(i + 1):
+                total[i * (self.learnt + 1) + j] += self.gram[i * self.width + j]
+        memset(self.gram, 0, self.width * self.width * sizeof(double))
 
     cdef void load(self, const double *theta) noexcept nogil:
         cdef int r, i, j, k
@@ -338,10 +378,7 @@ cdef class Simulator:
     cdef inline void differentiate(self) noexcept nogil:
         """following[rows] = (drows/dx) S + drows/dtheta."""
         cdef int i, j, k, r, tall = self.tall, wide = self.wide, width = self.width
-        cdef double *rows = self.following
         cdef double *pull
-        for j in range(self.units, wide):
-            self.phi[j] = 0
         for k in range(self.n_z):
             pull = self.pull + k * wide
             for j in range(wide // LANES):
@@ -351,6 +388,8 @@ cdef class Simulator:
                 self.by_z + k * tall, self.zeros, tall,
                 self.weight_columns, self.by_unit, 1, self.units,
             )
+        for r in range(self.rows):
+            self.write_direct(r)
         for i in range(self.carried):
             combine(
                 self.by_x + i * tall, self.columns + i * tall, tall,
@@ -358,29 +397,32 @@ cdef class Simulator:
             )
         for r in range(self.rows):
             combine(
-                rows + r * width, self.traces, width,
+                self.following + r * width, self.direct + r * width, width,
                 self.now + self.outputs * width, self.by_x + r, tall, self.carried,
             )
-        for r in range(self.rows):
-            add(rows + r * width + r * self.n_v, 1, self.v, self.n_v)
-        for r in range(self.rows):
-            add(rows + r * width + self.at_weights + r * self.units, 1, self.phi, self.units)
-        for k in range(self.n_z if self.learnt > self.at_slopes else 0):
-            for r in range(self.rows):
-                add_product(
-                    rows + r * width + self.at_slopes + k * self.units, self.result[self.rows + k],
-                    self.weights + r * wide, self.pull + k * wide, self.units,
+
+    cdef inline void write_direct(self, int r) noexcept nogil:
+        """Row r of `direct`. Blocks go in rising order, since each spills traces past its end."""
+        cdef int j, k, units = self.units, wide = self.wide
+        cdef double *row = self.direct + r * self.width
+        cdef lane *weights = at(self.weights + r * wide)
+        scale(row + r * self.n_v, 1, self.v, self.n_v)
+        scale(row + self.at_weights + r * units, 1, self.phi, units)
+        if self.learnt <= self.at_slopes:
+            return
+        for k in range(self.n_z):
+            for j in range(wide // LANES):
+                at(row + self.at_slopes + k * units)[j] = (
+                    splat(self.result[self.rows + k]) * weights[j] * at(self.pull + k * wide)[j]
                 )
-            for r in range(self.rows):
-                add_product(
-                    rows + r * width + self.at_offsets + k * self.units, -1,
-                    self.weights + r * wide, self.pull + k * wide, self.units,
-                )
-            for r in range(self.rows if self.learnt > self.at_projection else 0):
-                add(
-                    rows + r * width + self.at_projection + k * self.n_v,
-                    self.by_z[k * tall + r], self.v, self.n_v,
-                )
+        for k in range(self.n_z):
+            for j in range(wide // LANES):
+                at(row + self.at_offsets + k * units)[j] = -weights[j] * at(self.pull + k * wide)[j]
+        for k in range(self.n_z if self.learnt > self.at_projection else 0):
+            scale(
+                row + self.at_projection + k * self.n_v, self.by_z[k * self.tall + r],
+                self.v, self.n_v,
+            )
 
     cdef inline void advance_sensitivities(self) noexcept nogil:
         cdef int i, source, width = self.width, n = self.outputs

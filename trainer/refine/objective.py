@@ -8,6 +8,7 @@ Free-run errors are far from independent, so n is the number of rows that their 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.fft import next_fast_len, rfft
 
 from rbfedge.runtime.arrays import Floats
 
@@ -24,7 +25,8 @@ SPECTRUM_ROWS = 8192
 
 def independent_rows(errors: Floats) -> Floats:
     """Per output, the rows divided by the sum of squared autocorrelations (Bartlett)."""
-    power = np.abs(np.fft.rfft(errors[:SPECTRUM_ROWS], axis=0)) ** 2 + EXACT
+    rows = next_fast_len(min(len(errors), SPECTRUM_ROWS), real=True)
+    power = np.abs(rfft(errors, rows, axis=0)) ** 2 + EXACT
     memory = np.mean(power**2, axis=0) / np.mean(power, axis=0) ** 2 / 2
     return np.asarray(np.clip(len(errors) / memory, min(20, len(errors)), len(errors)))
 
