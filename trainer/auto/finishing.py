@@ -6,6 +6,7 @@ import numpy as np
 
 from rbfedge.runtime.model import Model
 
+from ..refine.batch import Batch
 from ..refine.convert import to_model
 from ..refine.marquardt import Temper, Term, descend
 from ..refine.network import Network
@@ -37,7 +38,7 @@ def agree(search: Search) -> Candidate:
     """One network that answers as the search's committee does."""
     problem, pool = search.problem, search.pool
     task, whole = problem.task(TEACHING_ROWS), problem.task()
-    pool = [replace(c, network=_without_drift(c.network, task)) for c in pool]
+    pool = [replace(c, network=_without_drift(c.network, task.batch, task.radius)) for c in pool]
     if problem.inputs and problem.search_task(TEACHING_ROWS).batch.measured.any():
         pool = sorted((_judged(c, task) for c in pool), key=lambda candidate: candidate.merit)
     committee = members(pool)
@@ -56,13 +57,19 @@ def agree(search: Search) -> Candidate:
     return replace(committee[0], network=final.network)
 
 
-def _without_drift(network: Network, task: Task) -> Network:
-    """With its bias and first states refitted to an integrator's level, which shows them best."""
-    if not task.batch.rules[:, 3].any():
+def _without_drift(network: Network, batch: Batch, radius: float) -> Network:
+    """With its bias and first states refitted to an integrator's level, which shows them best.
+
+    The level starts with no error, as it does in `simulate`.
+    """
+    if not batch.rules[:, 3].any():
         return network
-    free = network.mask([-1], "origin")
-    free[network.spans["projection"]] = False
-    return descend(network, [Term(task.batch)], 4, Temper(0.1, task.radius), free).network
+    origin = network.origin.copy()
+    origin[network.carried :] = 0
+    network = network.replace(origin=origin)
+    free = network.with_theta(network.mask([-1], "origin"))
+    free.projection[:] = free.origin[network.carried :] = False
+    return descend(network, [Term(batch)], 4, Temper(0.1, radius), free.theta.astype(bool)).network
 
 
 def _judged(candidate: Candidate, task: Task) -> Candidate:
@@ -93,7 +100,7 @@ def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network
     network = _observed(search, chosen.network, task)
     if rival := _better_arx(problem, task, network, chosen):
         chosen, network = rival, rival.network
-    network = _without_drift(network, task)
+    network = _without_drift(network, problem.runs_from_start(), task.radius)
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
     start = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)

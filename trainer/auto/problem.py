@@ -23,6 +23,8 @@ MAX_DIRECTIONS = 5
 MAX_ROWS = 150_000  # a longer record is sampled in stretches
 SURVEY_ROWS = 20_000
 CLEAN = 0.04  # one-step error, as a share of the spread, below which outputs can serve as states
+# The outputs help to foretell a very smooth input even in open loop, but by less than this.
+CLEAR_FEEDBACK = 3e-3
 SERIES_HORIZON = 3  # without inputs a long free run only finds the mean
 
 
@@ -74,6 +76,11 @@ class Problem:
         time = np.concatenate([np.arange(first, end) for _, first, end in stretches])
         phase = time % self.period * FOLDS // self.period
         return batch.replace(fold=np.where(batch.fold == FOLDS, FOLDS, phase).astype(np.uint8))
+
+    def runs_from_start(self) -> Batch:
+        """The record as a user would simulate it, with no run cut into stretches if it fits."""
+        whole = len(self.runs) == 1 and self.longest <= MAX_ROWS
+        return self.batch().unbroken() if whole else self.batch()
 
     def task(self, rows: int = MAX_ROWS) -> Task:
         """What candidates are fitted to."""
@@ -130,9 +137,9 @@ def pose(problem: Problem, direct: bool | None) -> Problem:
     )
     problem = dataclasses.replace(problem, outputs=outputs)
     batch = problem.batch(SURVEY_ROWS)
-    feedback = survey.has_feedback(batch)
+    suspected = survey.has_feedback(batch)
     if direct is None:
-        direct = not feedback and survey.uses_present(batch)
+        direct = not suspected and survey.uses_present(batch)
     first = 0 if direct else 1
     most = max(first, min(MAX_DEAD_TIME, problem.longest // 5))
     dead_times = () if problem.input_lags else survey.dead_times(batch, first, most)
@@ -141,7 +148,7 @@ def pose(problem: Problem, direct: bool | None) -> Problem:
     return dataclasses.replace(
         problem,
         first_lag=first,
-        feedback=feedback,
+        feedback=suspected and survey.has_feedback(batch, CLEAR_FEEDBACK),
         period=period,
         dead_times=dead_times,
         slowness=slowness,

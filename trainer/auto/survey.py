@@ -54,15 +54,16 @@ def _settled(batch: Batch, order: int) -> Floats:
     return (batch.age >= min(order, batch.age.max()))[:, None].astype(float)
 
 
-def has_feedback(batch: Batch) -> bool:
-    """Does some input react to the outputs?"""
+def has_feedback(batch: Batch, least: float = 1e-6) -> bool:
+    """Does some input react to the outputs, by more than that share of its spread?"""
     order, inputs = supported_order(batch, 20), batch.u.shape[1]
     rows = np.flatnonzero(_settled(batch, order))[:FEEDBACK_ROWS]
     past = history(batch, order, [range(1, order + 1)] * inputs)[rows]
-    return any(_reacts(u, batch.target[rows], past, order) for u in batch.u[batch.rows[rows]].T)
+    y = batch.target[rows]
+    return any(_reacts(u, y, past, order, least) for u in batch.u[batch.rows[rows]].T)
 
 
-def _reacts(u: Floats, y: Floats, past: Floats, order: int) -> bool:
+def _reacts(u: Floats, y: Floats, past: Floats, order: int, least: float) -> bool:
     """Two signs of a controller, both sought between the rare jumps of its set point.
 
     Past outputs foretell u better than past inputs alone do (Granger's test). Or the surprises in
@@ -75,7 +76,7 @@ def _reacts(u: Floats, y: Floats, past: Floats, order: int) -> bool:
         calm = 1 / np.hypot(1, surprise / (4 * np.median(np.abs(surprise)) + 1e-9))[:, None]
     added = min(order, 4) * y.shape[1]
     alone, helped = (
-        np.mean(regress(x * calm, u * calm[:, 0])[1] ** 2) + 1e-12
+        np.mean(regress(x * calm, u * calm[:, 0])[1] ** 2) + least**2
         for x in (own, np.hstack([past[:, :added], own]))
     )
     if helped < alone * (0.95 - (added + 4 * np.sqrt(2 * added)) / len(u)):

@@ -21,7 +21,7 @@ from .workers import Workers
 __all__ = ["EFFORTS", "fit_auto"]
 
 # Nominal seconds of work on one core for 1,000 rows, and the number of lineages.
-EFFORTS = {"quick": (0.6, 4), "normal": (3.6, 20), "thorough": (24.0, 32)}
+EFFORTS = {"quick": (0.6, 4), "normal": (4.6, 24), "thorough": (28.0, 40)}
 LEAST_ROWS = 20
 WIDEST = 400  # parameters of the smallest candidate, past which a search would take hours
 
@@ -67,7 +67,7 @@ def fit_auto(
         return _linear_only(pose(problem, direct))
     seconds, lineages = EFFORTS[effort]
     thousands = max(problem.rows / 1000, 0.5)
-    budget = seconds * min(thousands**0.6, 2 * thousands**0.3)
+    budget = seconds * min(thousands**0.7, 1.6 * thousands**0.5)
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)

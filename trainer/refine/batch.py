@@ -116,6 +116,10 @@ class Batch:
             },
         )
 
+    def unbroken(self) -> Self:
+        """One segment, from segments that follow each other in one run."""
+        return self.replace(edges=self.edges[[0, -1]], cues=self.cues[:1])
+
     def opening(self, count: int) -> Self:
         """The first `count` rows, which must lie in the first segment."""
         per_row = ("rows", "target", "weight", "measured", "fold")
