@@ -114,11 +114,11 @@ def optimism(network: Network, batch: Batch, strength: float) -> float:
 
 
 def run_error(network: Network, batch: Batch) -> float:
-    """The network's `log_rmse` on these rows."""
-    return log_rmse(batch.trace(network)[0], batch)
+    """The mean of the network's `log_rmse` on these rows."""
+    return float(log_rmse(batch.trace(network)[0], batch).mean())
 
 
-def log_rmse(errors: Floats, batch: Batch) -> float:
-    """The mean over the outputs, with the batch's weights."""
-    error = float(np.log(np.mean((errors * batch.weight) ** 2, axis=0) + 1e-10).mean()) / 2
-    return error if np.isfinite(error) else np.inf
+def log_rmse(errors: Floats, batch: Batch) -> Floats:
+    """Per output, with the batch's weights."""
+    logs = np.log(np.mean((errors * batch.weight) ** 2, axis=0) + 1e-10) / 2
+    return np.where(np.isfinite(logs), logs, np.inf)

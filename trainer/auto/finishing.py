@@ -67,8 +67,8 @@ def _without_drift(network: Network, batch: Batch, radius: float) -> Network:
     origin = network.origin.copy()
     origin[network.carried :] = 0
     network = network.replace(origin=origin)
-    free = network.with_theta(network.mask([-1], "origin"))
-    free.projection[:] = free.origin[network.carried :] = False
+    free = network.with_theta(network.mask([-1], "origin").astype(float))
+    free.projection[:] = free.origin[network.carried :] = 0
     return descend(network, [Term(batch)], 4, Temper(0.1, radius), free.theta.astype(bool)).network
 
 

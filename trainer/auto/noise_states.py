@@ -1,5 +1,7 @@
 """The parts of a noise model: residual taps, and hidden states that only residuals drive."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rbfedge.runtime.signals import Taps
@@ -18,17 +20,16 @@ def with_residual_taps(network: Network, order: int) -> Network:
 
 
 def with_noise_states(
-    network: Network, batch: Batch, order: int, radius: float, changes: int = 0
+    network: Network, batch: Batch, order: int, radius: float, changes: Sequence[range] = ()
 ) -> Network:
     """Adds an autoregression of the free-run error r, whose past values the new states hold.
 
     The newest, r(t-1), is a state plus the residual e(t-1). `batch` supplies r. The regression also
-    reads that many of each input's last `changes`, which mends the simulator's fast response and
+    reads each input's `changes` at those lags, which mends the simulator's fast response and
     leaves its steady state alone.
     """
     n, plant = network.outputs, network.states
-    firsts = [min(lags, default=1) for lags in network.taps.inputs]
-    read = tuple(tuple(range(first, first + changes)) for first in firsts)
+    read = tuple(map(tuple, changes)) or ((),) * len(network.taps.inputs)
     inputs = tuple(
         tuple(sorted({*lags, *more, *(lag + 1 for lag in more)}))
         for lags, more in zip(network.taps.inputs, read, strict=True)

@@ -22,10 +22,10 @@ __all__ = ["with_observer"]
 ORDERS = (0, 1, 2, 4, 8)
 MAX_NOISE_STATES = 8
 WORTH = 0.012  # in log RMSE: what each further order must gain
-RISK = 0.05  # in log RMSE: what correcting the states must gain over a plain autoregression
+RISK = 0.05  # in log RMSE: what more must gain over a plain autoregression
 SLACK = 0.04  # in log RMSE: how far the one-step error may lie above that of a long ARX model
 SACRIFICE = 2.0  # how much dearer a loss in the free run is than one a step ahead
-CHANGES = 3  # of each input, that a noise model may read
+CHANGES = 4  # of each input, that a noise model may read
 SLOWEST = 0.97  # noise pole, unless the plant itself is slower
 STRENGTH = 0.3
 
@@ -44,7 +44,7 @@ def with_observer(network: Network, task: Task, drill: Drill, budget: float) -> 
         budget -= work
         for option, price in options:
             # Caution is for fresh records: it must not lose to ARX on this one.
-            behind = max(run_error(option, rows) - goal, 0)
+            behind = np.maximum(log_rmse(rows.trace(option)[0], rows) - goal, 0).sum()
             lost = max(run_error(option, task.batch) - free_run, 0)
             priced = drill.error(option) + WORTH * order + price + behind + SACRIFICE * lost
             bound = safe_bound(option, task.batch)
@@ -69,8 +69,10 @@ def _options(
     price = free.sum() / plant.target.size
     options, work = [(plain, price)], 0.0
     if eager and order and task.hides and task.input_lags:
-        driven = with_noise_states(network, plant, order, task.radius, CHANGES)
-        options.append((driven, price + WORTH * CHANGES))
+        firsts = (max(min(lags) - 1, task.input_lags.start) for lags in network.taps.inputs)
+        changes = [range(first, first + CHANGES) for first in firsts]
+        driven = with_noise_states(network, task.batch, order, task.radius, changes)
+        options.append((driven, price + RISK))
     if free.any() and budget >= 0:
         terms = drill.terms(plain)
         affordable = budget / 4 / work_of(plain, sum(len(term.batch) for term in terms))
@@ -88,6 +90,6 @@ def _noise_parameters(network: Network, plant: int) -> NDArray[np.bool_]:
     by heart.
     """
     noise = list(range(plant, network.states))
-    marks = network.with_theta(network.mask([*noise, *network.places("residual")]))
-    marks.projection[:, noise] = marks.linear[network.outputs :][:plant, noise] = False
+    marks = network.with_theta(network.mask([*noise, *network.places("residual")]).astype(float))
+    marks.projection[:, noise] = marks.linear[network.outputs :][:plant, noise] = 0
     return marks.theta.astype(bool)

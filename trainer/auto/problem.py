@@ -118,6 +118,13 @@ class Problem:
             task, batch=task.batch.lasting(0).ahead(horizon), fixed_output_lags=True
         )
 
+    def only(self, output: int, max_units: int) -> "Problem":
+        """The problem of one output alone."""
+        runs = [(u, y[:, [output]]) for u, y in self.runs]
+        return dataclasses.replace(
+            self, runs=runs, outputs=(self.outputs[output],), max_units=max_units
+        )
+
     def integrating(self, which: Sequence[bool]) -> "Problem":
         """The problem in which these outputs are modelled by their increments."""
         outputs = list(self.outputs)

@@ -70,6 +70,7 @@ class Search:
     def _grow(self, task: Task, budget: float, starts: Sequence[Network]) -> None:
         """The first round: lineages of several temperaments, each from a linear start."""
         typical = work_of(self.linear[0].network, len(task.batch), extra=40)
+        typical *= len(self.problem.outputs)  # each needs moves of its own
         wanted, self.lineages = (
             self.lineages,
             2 * int(np.clip(budget / LEAST_ITERATIONS / typical, 4, self.lineages) / 2),

@@ -15,6 +15,7 @@ from .facts import gather_facts
 from .finishing import agree, finish
 from .problem import LagSets, Problem, pose
 from .search import ROUNDS, Search
+from .specialists import with_specialists
 from .starts import plain_arx
 from .workers import Workers
 
@@ -68,6 +69,7 @@ def fit_auto(
     seconds, lineages = EFFORTS[effort]
     thousands = max(problem.rows / 1000, 0.5)
     budget = seconds * min(thousands**0.7, 1.6 * thousands**0.5)
+    budget *= 1 if len(outputs) == 1 else 0.75  # the rest is for specialists
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)
@@ -75,7 +77,7 @@ def fit_auto(
         search = Search(problem, budget, lineages, rng, workers)
         try:
             search.explore()
-            chosen, stopped = agree(search), False
+            chosen, stopped = with_specialists(search, agree(search)), False
         except KeyboardInterrupt:
             if not search.pool:
                 raise

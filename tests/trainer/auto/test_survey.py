@@ -24,6 +24,16 @@ def test_lag_0_is_not_read_under_feedback_unless_asked_for():
     assert posed(*record, direct=True).first_lag == 0
 
 
+def test_a_smooth_input_in_open_loop_is_not_taken_for_feedback():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        spectrum = np.zeros(513, complex)
+        spectrum[1:60] = np.exp(2j * np.pi * rng.random(59)) / (1 + (np.arange(1, 60) / 18) ** 3)
+        u = np.fft.irfft(spectrum)
+        u = np.maximum(u / u.std(), -2)
+        assert not posed(u, lag(np.tanh(lag(u, 0.95)), 0.9) + rng.normal(0, 0.003, 1024)).feedback
+
+
 def test_lag_0_is_read_where_the_input_acts_at_once():
     u, y = PLANTS["linear"].records()[0]
     assert (posed(u, y).feedback, posed(u, y).first_lag) == (False, 1)

@@ -3,6 +3,7 @@ from functools import cache
 import joblib
 import numpy as np
 import pytest
+from scipy.signal import butter, lfilter
 
 from benchmarks.simulated import PLANTS, lag
 from rbfedge.runtime import RbfEdgeError, load
@@ -66,8 +67,36 @@ def test_an_integrator_is_found():
     assert any("integrates" in sentence for sentence in verdict(model))
 
 
+def test_an_integrator_does_not_drift_over_its_own_record():
+    (u, y), _ = PLANTS["integrator"].records()
+    errors = trained("integrator").simulate(u[:800], y[:20]) - y[:800]
+    assert abs(errors.mean()) < 0.5 * errors.std()
+
+
+def test_one_step_keeps_up_with_arx_on_a_clean_oversampled_plant():
+    rng = np.random.default_rng(0)
+    u = lfilter(*butter(8, 0.2), rng.normal(size=1200))
+    y = lfilter(*butter(7, 0.25), np.r_[0, u[:-1]]) + rng.normal(0, 1e-5, 1200)
+    y += 0.01 * lfilter(*butter(8, 0.1), rng.normal(size=1200))  # a smooth disturbance
+    arx = fit(u[:800], y[:800], method="linear", output_lags=10, input_lags=10)
+    ours, theirs = (
+        rms(m.predict(u[800:], y[800:]) - y[800:]) for m in (quick(u[:800], y[:800]), arx)
+    )
+    assert ours < 1.15 * theirs
+
+
 def test_a_linear_plant_gets_next_to_no_units():
     assert trained("linear").units <= 1
+
+
+def test_outputs_with_nonlinearities_of_their_own_are_all_fitted_within_max_units():
+    u = np.repeat(np.random.default_rng(0).uniform(-1, 1, (150, 3)), 8, axis=0)
+    a, b, c = (lag(u[:, i], pole) for i, pole in enumerate([0.5, 0.8, 0.7]))
+    y = np.c_[np.tanh(2 * a), b + a, np.abs(c - b)]
+    y += np.random.default_rng(1).normal(0, 0.005, y.shape)
+    model = quick(u[:800], y[:800], max_units=14)
+    assert model.units <= 14
+    assert ((model.simulate(u, y[:10]) - y)[800:].std(axis=0) < 0.3 * y.std(axis=0)).all()
 
 
 def test_the_model_depends_on_the_seed_and_not_on_the_workers():
