@@ -99,10 +99,9 @@ RBF_INLINE int rbf_take(const rbf_state *s, rbf_track *t, const rbf_value *u, co
     for (int r = 0; y && r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
         const rbf_value_lane value = rbf_load(y + r, RBF(OUTPUTS) - r);
         const int missing = rbf_lane_missing(y + r, RBF(OUTPUTS) - r);
-        if (missing)
-            status |= RBF_MISSING;
-        if (rbf_unless(missing, rbf_outside(s, RBF(INPUTS) + r, value)))
-            status |= RBF_OUT_OF_RANGE;
+        const int outside = rbf_outside(s, RBF(INPUTS) + r, value);
+        status |= missing ? RBF_MISSING : 0;
+        status |= rbf_unless(missing, outside) ? RBF_OUT_OF_RANGE : 0;
     }
     if (t->seen == 0)
         rbf_prime(s, t, y);

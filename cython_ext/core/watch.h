@@ -4,9 +4,9 @@
 /* 0 up to `low`, 1 from `high` on, and a straight line between. */
 RBF_INLINE rbf_lane rbf_ramp(rbf_lane x, rbf_lane low, rbf_lane high)
 {
-    const int rising = rbf_less(low, x), below = rbf_less(x, high);
+    const int rising = rbf_less(low, x), full = rbf_at_least(x, high);
     const rbf_lane zero = rbf_splat(0), one = rbf_splat(RBF_REAL(1));
-    return rbf_pick(rising, (rbf_pick(below, rbf_div(x - low, high - low), one)), zero);
+    return rbf_pick(rising, (rbf_pick(full, one, rbf_div(x - low, high - low))), zero);
 }
 
 /* An outlier is 8 times the recent mean residual. After one, or a missing value, doubt lasts as
