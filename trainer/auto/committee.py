@@ -15,7 +15,7 @@ from ..refine.batch import Batch
 from .candidate import Candidate
 from .folds import departure, refits
 
-__all__ = ["lesson", "likely_errors", "members", "votes_of"]
+__all__ = ["lesson", "likely_errors", "members", "usual_optimism", "votes_of"]
 
 MOST_MEMBERS = 24
 WITNESSES = 6  # members whose errors on unseen blocks are worked out
@@ -26,8 +26,12 @@ CLOSE_ENOUGH = 0.15  # of the mean squared error on the record: a copy need be n
 
 def doubt_of(pool: Sequence[Candidate]) -> float:
     """The difference in merit that means little: more for short evidence, and for overfitting."""
-    optimism = np.median([min(c.score - c.fit, 2) for c in pool[:5]])
-    return float(0.03 + 2 / np.sqrt(pool[0].evidence) + 0.25 * optimism)
+    return float(0.03 + 2 / np.sqrt(pool[0].evidence) + 0.25 * usual_optimism(pool))
+
+
+def usual_optimism(pool: Sequence[Candidate]) -> float:
+    """By how much the best few score worse on blocks left out than they fit."""
+    return float(np.median([min(c.score - c.fit, 2) for c in pool[:5]]))
 
 
 def members(pool: Sequence[Candidate]) -> list[Candidate]:

@@ -16,6 +16,7 @@ from ..refine.batch import Batch
 from ..refine.marquardt import Term
 from ..refine.network import Network
 from .candidate import Candidate, run_error
+from .committee import usual_optimism
 from .probes import answered
 
 __all__ = ["BOUNDS", "Drill", "safe_bound"]
@@ -24,15 +25,17 @@ BOUNDS = (2.0, 1e4)  # on residuals, in spreads of the output
 CAUTION = 2.0  # multiplies the errors that cross-validation expects
 STAND_INS = 4
 PROBE_SHARE = 0.3  # of the loss, beside the record's
+OVERFITTED = 0.5  # the optimism at which the probes get all of that
 
 
 @dataclass(frozen=True, eq=False)
 class Drill:
-    """The record as it is, the record made wrong, and probes if there are inputs."""
+    """The record as it is, the record made wrong, and the probes."""
 
     record: Batch
     wrong: Batch
-    probes: Batch | None
+    probes: Batch
+    worry: float  # from 0 to 1: how much the probes count
     period: int  # rows between restarts
 
     @classmethod
@@ -49,29 +52,31 @@ class Drill:
         errors = record.lasting(0).trace(network)[0]
         response, count = record.target - errors, np.cumsum(record.age % period == 0)[:, None]
         drift = response / (response.std(axis=0) + 1e-9) * (-1) ** count + (-1) ** (count // 2)
-        doubt = np.clip(np.sqrt(np.expm1(2 * (committee[0].score - committee[0].fit))), 1, 3)
+        optimism = usual_optimism(committee)
+        doubt = np.clip(np.sqrt(np.expm1(2 * optimism)), 1, 3)
         drift *= doubt * errors.std(axis=0) / np.sqrt(2)
         plants = [member.network for member in committee[:STAND_INS]]
         return cls(
             record,
             record.logged(record.target + drift + CAUTION * likely),
-            answered(plants, record, probes) if record.u.size else None,
+            answered(plants, record, probes),
+            float(np.clip(optimism / OVERFITTED, 0, 1)) if record.u.size else 0,
             period,
         )
 
     def terms(self, network: Network) -> list[Term]:
         """The one-step loss of a network with these states."""
         terms = [Term(self.wrong.restarted(self.period, network).stepwise())]
-        if self.probes:
+        if self.worry > 0.1:
             rows = self.probes.restarted(self.period, network).stepwise()
-            terms.append(Term(rows, PROBE_SHARE * len(self.record) / len(rows)))
+            terms.append(Term(rows, self.worry * PROBE_SHARE * len(self.record) / len(rows)))
         return terms
 
     def error(self, network: Network) -> float:
         """The mean of the terms' log RMSE. The true record stands in, if it is the worse."""
         errors = [run_error(network, term.batch) for term in self.terms(network)]
         errors[0] = max(errors[0], run_error(network, self.record.stepwise()))
-        return float(np.mean(errors))
+        return float(np.average(errors, weights=[1, self.worry][: len(errors)]))
 
 
 def safe_bound(network: Network, batch: Batch) -> float | None:

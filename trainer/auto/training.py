@@ -68,7 +68,7 @@ def fit_auto(
         return _linear_only(pose(problem, direct))
     seconds, lineages = EFFORTS[effort]
     thousands = max(problem.rows / 1000, 0.5)
-    budget = seconds * min(thousands**0.7, 1.6 * thousands**0.5)
+    budget = seconds * min(thousands**0.7, 1.9 * thousands**0.4)
     budget *= 1 if len(outputs) == 1 else 0.75  # the rest is for specialists
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
