@@ -26,7 +26,7 @@
     X(INTEGRATORS) X(LIMITED) X(LEARNT) X(LEARNT_TAPS) X(REGRESSORS) X(EXCITERS) X(GAINS)      \
     X(FIRST_GAIN) X(SHIFTS) X(FIRST_SHIFT) X(STRETCHING) X(FIRST_STRETCH) X(TWINS)             \
     X(TWIN_ROWS) X(TWIN_MEMORY) X(COVARIANCE) X(PLACES) X(OUTPUT_ROOM) X(LAG_ROOM)             \
-    X(MEMORY_ROOM) X(USED_REGRESSORS) RBF_KERNEL_SIZES(X)
+    X(MEMORY_ROOM) X(MEMORY_IN_ORDER) X(USED_REGRESSORS) RBF_KERNEL_SIZES(X)
 
 #define RBF_TABLES(X)                                                                          \
     X(rbf_index, heads) X(rbf_index, sources) X(rbf_index, tap_inputs) X(rbf_index, subset)    \

@@ -111,6 +111,7 @@ def _lags(model: "Model") -> Layout:
         "residual": [r * residual_lags - 1 for r in range(len(model.outputs))],
     }
     sources = [first[kind][signal] + lag for kind, signal, lag in taps.all]
+    signal_taps = len(taps.columns("output", "input"))
     return Layout(
         {
             "WARMUP": model.warmup,
@@ -120,9 +121,10 @@ def _lags(model: "Model") -> Layout:
             "STATES": model.states,
             "MEMORY": past + model.states,
             "MEMORY_ROOM": len(taps) + past + model.states,
+            "MEMORY_IN_ORDER": int(sources[signal_taps:] == list(range(past))),
             "TAPS": len(taps) + model.states,
             "OUTPUT_TAPS": len(taps.columns("output")),
-            "SIGNAL_TAPS": len(taps.columns("output", "input")),
+            "SIGNAL_TAPS": signal_taps,
         },
         {
             "heads": _indices(heads),

@@ -133,8 +133,8 @@ RBF_INLINE void rbf_look(const rbf_state *s, const rbf_track *t, rbf_work *w, co
                          rbf_value *y_hat)
 {
 #if RBF_HAS(LANES)
-    /* If v ends with all of the memory and is not read once that moves on, the two can overlap. */
-    if (RBF(MEMORY) && RBF(TAPS) == RBF(SIGNAL_TAPS) + RBF(MEMORY) && RBF_NEVER(SHIFTS))
+    /* If v ends with the memory as it lies, and is not read once that moves on, they overlap. */
+    if (RBF(MEMORY) && RBF(MEMORY_IN_ORDER) && RBF_NEVER(SHIFTS))
         w->v = t->memory - RBF(SIGNAL_TAPS);
 #endif
     rbf_gather(s, w, t->lags, RBF_MEMORY_OF(t));

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rbfedge.cython_ext.dispatch import available, kernel
-from rbfedge.runtime import Status
+from rbfedge.runtime import Status, Taps
 from rbfedge.runtime.layout import lay_out
 from rbfedge.runtime.learning import Rule
 from rbfedge.trainer.calibration import calibrate
@@ -68,6 +68,17 @@ def test_each_shape_matches_the_oracle(build, one_width):
         got = np.vstack([got, core._simulate(u, y[:110])[110:]])[model.warmup :]
         expected = oracle.run(model, u, y[:110])[model.warmup :]
         np.testing.assert_allclose(got, expected, rtol=0, atol=1e-10, err_msg=str(shape))
+
+
+@pytest.mark.parametrize("build", available("stepper"))
+@pytest.mark.parametrize("lags", [(1, 2, 3), (3, 1, 2), (1, 2, 4)], ids=str)
+def test_lags_may_be_listed_in_any_order(build, lags):
+    model = oracle.random_model(0, **PLAIN | ONE_EACH, units=0).replace(
+        taps=Taps([lags], [lags], [lags]), linear=[np.linspace(-0.2, 0.3, 9)], subset=()
+    )
+    u, y = signals(model, 0, 40)
+    got = bound(build, model, Rule("off"))._run(u, y)[0][model.warmup :]
+    np.testing.assert_allclose(got, oracle.run(model, u, y)[model.warmup :], rtol=0, atol=1e-10)
 
 
 @pytest.mark.parametrize("build", available("stepper"))
