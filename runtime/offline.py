@@ -2,7 +2,8 @@
 
 import sys
 import weakref
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -29,9 +30,15 @@ __all__ = [
 MAX_HORIZON = 100_000
 MAX_ROWS = 1 << 30  # of a free run
 
+
+class _Idle(NamedTuple):
+    cores: list[Stepper]
+    model: "weakref.ref[Model]"  # its callback drops this entry before the id can be used again
+
+
 # Binding a model takes longer than predicting a few hundred rows, so idle cores are kept, under
 # the model's id for as long as it lives.
-_idle: dict[int, list[Stepper]] = {}
+_idle: dict[int, _Idle] = {}
 
 
 def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
@@ -43,7 +50,7 @@ def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
     for rows in finite_runs(inputs, outputs):
         core._reset()
         core._predict_ahead(inputs[rows], outputs[rows], horizon, predicted[rows])
-    _idle[id(model)].append(core)
+    _idle[id(model)].cores.append(core)
     return shaped_like(model, y, predicted)
 
 
@@ -54,7 +61,7 @@ def simulate(model: "Model", u: Any, y: Any) -> Any:
     if simulated is None:
         y = [y] if np.isscalar(y) else y
         simulated = shaped_like(model, y, core._simulate(*_checked_start(model, u, y)), rows_of=u)
-    _idle[id(model)].append(core)
+    _idle[id(model)].cores.append(core)
     return simulated
 
 
@@ -78,10 +85,9 @@ def _checked_start(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
 def _borrow(model: "Model") -> Stepper:
     """A core for this caller alone, so that threads can share a model."""
     try:
-        return _idle[id(model)].pop()
-    except KeyError:
-        _idle.setdefault(id(model), [])
-        weakref.finalize(model, _idle.pop, id(model), None)
+        return _idle[id(model)].cores.pop()
+    except KeyError:  # weakref.finalize would not do: it stops working as the program exits
+        _idle.setdefault(id(model), _Idle([], weakref.ref(model, partial(_idle.pop, id(model)))))
     except IndexError:
         pass
     stepper, lanes = best_build(model)

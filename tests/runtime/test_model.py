@@ -1,5 +1,7 @@
 import gc
 import pickle
+import subprocess
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -87,6 +89,23 @@ def test_a_used_model_pickles_and_is_freed():
     gc.collect()
     assert reference() is None
     assert key not in offline._idle  # or a later model at the same address would get its core
+
+
+def test_models_that_come_and_go_in_an_exit_handler_keep_their_own_cores():
+    script = """
+import atexit
+
+def report():
+    for weight in range(50):
+        model = Model.from_units([[0.0]], 1.0, [weight], output_lags=[1])
+        print(round(model.predict(None, [0.0, 0.0])[1]))
+
+atexit.register(report)
+from rbfedge.runtime import Model
+report()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert [*map(int, done.stdout.split())] == 2 * [*range(50)]
 
 
 @pytest.mark.parametrize(
