@@ -64,14 +64,14 @@ assert loaded <= {RUNTIME_LIBRARIES | {"rbfedge"}}, loaded
     assert len(done.stdout.splitlines()) == 31
 
 
-def test_a_linear_fit_to_a_small_file_loads_no_large_library(tmp_path):
+def test_a_linear_fit_loads_no_library_that_it_does_not_use(tmp_path):
     rows = (f"{k / 10},{k % 7},{k % 5}\n" for k in range(100))
     (tmp_path / "log.csv").write_text("time,u,y\n" + "".join(rows))
     script = """
 import sys
 from rbfedge.tools.cli import main
 assert main(["train", "log.csv", "-o", "model.msgpack", "--method", "linear"]) == 0
-assert not (loaded := {"joblib", "matplotlib", "pandas", "scipy"} & set(sys.modules)), loaded
+assert not (loaded := {"joblib", "matplotlib", "scipy"} & set(sys.modules)), loaded
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

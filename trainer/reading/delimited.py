@@ -1,4 +1,4 @@
-"""Delimited text. The first lines show the layout, and NumPy or pandas reads the rest."""
+"""Delimited text. The first lines show the layout, and pandas reads the rest."""
 
 import csv
 import io
@@ -8,8 +8,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from statistics import mode
 from typing import IO, Any
-
-import numpy as np
 
 from .header import Row
 from .layout import Layout, find_layout, is_value
@@ -22,7 +20,6 @@ __all__ = ["read_delimited"]
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a space stands for any run of white space
 NO_SEPARATOR = "\x1f"
-SMALL_BYTES = 1 << 20  # NumPy reads so much in a small part of the time that pandas takes to load
 
 
 def read_delimited(text: Text, decimal: str | None) -> Table | None:
@@ -40,8 +37,7 @@ def read_delimited(text: Text, decimal: str | None) -> Table | None:
     check_shape(text.line_count, layout.width)
     decimal = decimal or _decimal(rows[layout.start :], separator)
 
-    cells = _plain_columns(text, layout, separator, decimal)
-    cells = cells or _regular_columns(text, layout, separator, decimal)
+    cells = _regular_columns(text, layout, separator, decimal)
     cells = cells or _mended_columns(text.lines()[layout.start :], layout, separator, decimal)
     if not cells:
         return None
@@ -105,24 +101,6 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
         if taken > 1:
             yield from [[""]] * (taken - 1)
         i += taken
-
-
-def _plain_columns(
-    text: Text, layout: Layout, separator: str, decimal: str | None
-) -> list[Cells] | None:
-    """The columns of a small file whose every cell is a plain number, or else None."""
-    if text.size > SMALL_BYTES or decimal == ",":
-        return None
-    lines = text.lines()[layout.start :]
-    if "" in lines and not _skips_empty_lines(lines, layout):
-        return None
-    try:
-        rows = np.loadtxt(
-            lines, delimiter=None if separator == " " else separator, comments=None, ndmin=2
-        )
-    except ValueError:
-        return None
-    return list(rows.T.copy()) if rows.shape[1] == layout.width else None
 
 
 def _regular_columns(

@@ -62,14 +62,14 @@ class Layout:
 
     def _foreign_rows(self, cells: list[Cells]) -> tuple[list[int], list[int]]:
         """Log messages, which part no samples, and other headers and totals, which do."""
+        import pandas as pd
+
         messages: list[int] = []
         others: list[int] = []
         if cells[0].dtype != object:
             return messages, others
         if self.labview:  # each segment repeats the header, some of whose rows hold numbers
             return [], [i for i, cell in enumerate(cells[0]) if _is_setting(_text(cell))]
-        import pandas as pd
-
         last = pd.Series(cells[min(self.filled[-1], len(cells) - 1)])
         end = len(last)
         unread = np.flatnonzero(pd.to_numeric(last, errors="coerce").isna())
