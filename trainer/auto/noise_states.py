@@ -1,4 +1,4 @@
-"""The parts of a noise model: residual taps, and hidden states that only residuals drive."""
+"""The parts of a noise model: residual taps, and hidden states that hold the past errors."""
 
 from collections.abc import Sequence
 

@@ -1,7 +1,8 @@
 """Makes a good simulator a good one-step predictor, by feeding its residuals back.
 
-Residual taps correct the states, and further hidden states, which only residuals drive, follow
-slow disturbances. Neither takes part in a long free run.
+Residual taps correct the states, and further hidden states, which the residuals drive, follow
+slow disturbances. Neither takes part in a long free run. Where that leaves the model behind ARX,
+the noise states also read the inputs' changes.
 """
 
 from dataclasses import replace
@@ -22,7 +23,7 @@ __all__ = ["with_observer"]
 ORDERS = (0, 1, 2, 4, 8)
 MAX_NOISE_STATES = 8
 WORTH = 0.012  # in log RMSE: what each further order must gain
-RISK = 0.05  # in log RMSE: what more must gain over a plain autoregression
+RISK = 0.05  # in log RMSE: what a fitted or a driven noise model must gain over a plain one
 SLACK = 0.04  # in log RMSE: how far the one-step error may lie above that of a long ARX model
 SACRIFICE = 2.0  # how much dearer a loss in the free run is than one a step ahead
 CHANGES = 4  # of each input, that a noise model may read

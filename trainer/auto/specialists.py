@@ -16,10 +16,10 @@ from rbfedge.runtime.signals import Taps
 from ..refine.network import Network
 from .candidate import Candidate, log_rmse
 from .committee import members
-from .finishing import agree
 from .search import Search
 from .states import hidden
 from .survey import regress
+from .teaching import agree
 
 __all__ = ["grafted", "with_specialists"]
 

@@ -12,11 +12,12 @@ from ..progress import Progress
 from ..record import Run
 from ..refine.convert import to_model
 from .facts import gather_facts
-from .finishing import agree, finish
+from .finishing import finish
 from .problem import LagSets, Problem, pose
 from .search import ROUNDS, Search
 from .specialists import with_specialists
 from .starts import plain_arx
+from .teaching import agree
 from .workers import Workers
 
 __all__ = ["EFFORTS", "fit_auto"]
