@@ -9,7 +9,7 @@ from ..refine.marquardt import Temper, Term, descend
 from ..refine.network import Network
 from .candidate import Candidate, Task, fitted, run_error, validated
 from .committee import likely_errors, members
-from .drift import without_drift
+from .drift import anchored
 from .drill import BOUNDS, Drill, safe_bound
 from .observer import with_observer
 from .opening import start_gains
@@ -36,7 +36,7 @@ def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network
     network = _observed(search, chosen.network, task)
     if rival := _better_arx(problem, task, network, chosen):
         chosen, network = rival, rival.network
-    network = without_drift(network, problem.runs_from_start(), task.radius)
+    network = anchored(network, problem.runs_from_start(), task.radius)
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
     start = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)

@@ -70,7 +70,7 @@ def fit_auto(
     seconds, lineages = EFFORTS[effort]
     thousands = max(problem.rows / 1000, 0.5)
     budget = seconds * min(thousands**0.7, 1.9 * thousands**0.4)
-    budget *= 1 if len(outputs) == 1 else 0.75  # the rest is for specialists
+    budget *= 1 if len(outputs) == 1 else 0.6  # the rest is for specialists
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)
