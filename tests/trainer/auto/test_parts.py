@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rbfedge.runtime import Output, Signal, Taps
+from rbfedge.trainer.auto.drift import anchored
 from rbfedge.trainer.auto.folds import departure, refits
 from rbfedge.trainer.auto.noise_states import with_noise_states
 from rbfedge.trainer.auto.specialists import grafted
@@ -65,3 +66,12 @@ def test_a_noise_model_can_mend_a_fast_response_and_keeps_the_steady_state():
     assert errors[1] < 0.1 * errors[0]
     steady = batch_of(np.ones((ROWS, 1)), nothing)
     assert steady.trace(driven)[0][-1] == pytest.approx(steady.trace(network)[0][-1])
+
+
+def test_an_integrators_bias_is_refitted_whatever_its_fitted_start():
+    u = U[:, :1]
+    y = np.cumsum(u + 0.02, axis=0)
+    batch = gather([(u, y)], [(0, 1, ROWS)], [Signal("u")], [Output("y", integrating=True)], 8)
+    network = Network.blank(Taps(((),), ((0,),)), 0, cues=1)
+    network.linear[:], network.origin[:] = [1, 0.05], -5
+    assert anchored(network, batch, 0.999).linear[0] == pytest.approx([1, 0.02], abs=1e-4)
