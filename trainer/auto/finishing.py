@@ -24,7 +24,7 @@ __all__ = ["finish"]
 
 OBSERVER_ROWS = 20_000
 LONG_ARX = 10  # lags
-FAR_BEHIND = 0.3  # in log RMSE, one step ahead
+BEHIND = 0.1  # in log RMSE, one step ahead
 
 
 def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network]:
@@ -63,7 +63,7 @@ def _better_arx(
     unit is larger than ARX's whole error.
     """
     stepwise, arx = task.batch.stepwise(), plain_arx(problem, task, LONG_ARX)
-    if run_error(network, stepwise) < run_error(arx, stepwise) + FAR_BEHIND:
+    if run_error(network, stepwise) < run_error(arx, stepwise) + BEHIND:
         return None
     temper = Temper(chosen.temper.strength, task.radius)
     arx = descend(arx, [Term(task.batch)], 5, temper, arx.mask([], "origin")).network

@@ -20,8 +20,8 @@ from .workers import Job, Workers
 __all__ = ["ROUNDS", "Search"]
 
 # Per round: its share of the budget, the share of the lineages that take part, and its rows.
-ROUNDS = ((0.55, 1.0, 6_000), (0.25, 0.5, 9_000), (0.2, 0.3, 12_000))
-STRENGTH = 0.6  # of the prior, typically
+ROUNDS = ((0.35, 1.0, 6_000), (0.3, 0.6, 6_000), (0.2, 0.4, 9_000), (0.15, 0.3, 12_000))
+STRENGTH = 1.3  # of the prior, typically
 LINEAR_SHARE = 0.12  # of the budget, at most
 LEAST_ITERATIONS = 120  # that a lineage must be able to afford
 
