@@ -51,7 +51,7 @@ def _observed(search: Search, network: Network, task: Task) -> Network:
     likely = likely_errors(search.pool, searched, task.batch.lasting(0))
     short_probes = probes(task.batch, search.rng, most=0)
     drill = Drill.of(network, members(search.pool), task.batch, short_probes, likely)
-    return with_observer(network, task, drill, 0.3 * search.budget)
+    return with_observer(network, task, drill, 0.3 * search.budget / network.outputs)
 
 
 def _better_arx(

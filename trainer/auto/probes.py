@@ -22,7 +22,7 @@ def probes(batch: Batch, rng: Generator, most: int = MOST_ROWS) -> Batch:
     Every segment starts as the record does. The targets are zero.
     """
     u, reach = batch.u[batch.rows], int(batch.rows[0])
-    count = max(LEAST_ROWS, int(min(len(u) // 2, most / batch.target.shape[1] ** 0.5)))
+    count = max(LEAST_ROWS, int(min(len(u) // 2, most / batch.target.shape[1])))
     time, hold = np.arange(count), pace(batch.target)
 
     def anywhere(holds: int) -> np.ndarray:

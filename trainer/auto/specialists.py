@@ -23,7 +23,7 @@ from .teaching import agree
 
 __all__ = ["grafted", "with_specialists"]
 
-MOST = 3  # specialists
+MOST = 2  # specialists: each adds to the search and to every step
 SHARE = 0.2  # of the shared search's budget, for each
 MOST_UNITS = 8  # of each
 GAIN = 0.35  # in held-back log RMSE: what pays for the further states and units

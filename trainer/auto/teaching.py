@@ -28,7 +28,8 @@ def agree(search: Search) -> Candidate:
     if problem.inputs and problem.search_task(TEACHING_ROWS).batch.measured.any():
         pool = sorted((_judged(c, task) for c in pool), key=lambda candidate: candidate.merit)
     committee = members(pool)
-    students = [c for c in committee if c.network.units or c is committee[0]][: STUDENTS - 1]
+    count = max(STUDENTS - len(problem.outputs), 1)  # with more outputs, each move costs more
+    students = [c for c in committee if c.network.units or c is committee[0]][:count]
     if problem.inputs:
         taught = lesson(pool, task.batch, probes(task.batch, search.rng))
         copied = lesson(committee, task.batch, task.batch)
