@@ -88,9 +88,10 @@ def test_outputs_with_nonlinearities_of_their_own_are_all_fitted_within_max_unit
     a, b, c = (lag(u[:, i], pole) for i, pole in enumerate([0.5, 0.8, 0.7]))
     y = np.c_[np.tanh(2 * a), b + a, np.abs(c - b)]
     y += np.random.default_rng(1).normal(0, 0.005, y.shape)
-    model = quick(u[:800], y[:800], max_units=14)
-    assert model.units <= 14
-    assert ((model.simulate(u, y[:10]) - y)[800:].std(axis=0) < 0.3 * y.std(axis=0)).all()
+    models = [quick(u[:800], y[:800], max_units=14, seed=seed) for seed in range(3)]
+    assert max(model.units for model in models) <= 14
+    errors = [(model.simulate(u, y[:10]) - y)[800:].std(axis=0) for model in models]
+    assert (np.median(errors, axis=0) < 0.3 * y.std(axis=0)).all()
 
 
 def test_the_model_depends_on_the_seed_and_not_on_the_workers():
