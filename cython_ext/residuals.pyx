@@ -5,7 +5,7 @@ takes a pass through the record, which gathers the normal equations for the next
 """
 
 cimport cython
-from lanes cimport LANES, lane, lane_sum, splat
+from lanes cimport LANES, at, lane, lane_sum, splat
 from libc.float cimport DBL_MIN
 from libc.math cimport sqrt
 from libc.string cimport memcpy
@@ -20,10 +20,6 @@ cdef enum:
 
 cdef struct Factor:
     int term, source, lag
-
-
-cdef inline lane *at(const double *values) noexcept nogil:
-    return <lane *> values
 
 
 cdef inline double dot(const double *a, const double *b, Py_ssize_t count) noexcept nogil:

@@ -18,7 +18,7 @@ from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dsyrk
 from scipy.linalg.cython_lapack cimport dgeev, dposv
 
-from lanes cimport LANES, decay, lane, splat
+from lanes cimport LANES, at, decay, lane, splat
 
 cdef enum:
     CHUNK = 96  # Jacobian rows that are folded in at a time
@@ -30,10 +30,6 @@ cdef double TRACE = 1e-100  # stands for zero, and keeps fading sensitivities fr
 
 cdef inline int padded(int count, int multiple=LANES) noexcept nogil:
     return (count + multiple - 1) // multiple * multiple
-
-
-cdef inline lane *at(const double *values) noexcept nogil:
-    return <lane *> values
 
 
 cdef inline void combine(
