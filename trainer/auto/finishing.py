@@ -13,7 +13,7 @@ from .drift import anchored
 from .drill import BOUNDS, Drill, safe_bound
 from .observer import with_observer
 from .opening import start_gains
-from .probes import probes
+from .probes import LEAST_ROWS, probes
 from .problem import Problem
 from .search import Search
 from .starts import plain_arx
@@ -49,7 +49,7 @@ def _observed(search: Search, network: Network, task: Task) -> Network:
     network = standardised(network, task.batch.trace(network)[1])
     searched = search.problem.search_task(TEACHING_ROWS).batch
     likely = likely_errors(search.pool, searched, task.batch.lasting(0))
-    short_probes = probes(task.batch, search.rng, most=0)
+    short_probes = probes(task.batch, search.rng, most=LEAST_ROWS)
     drill = Drill.of(network, members(search.pool), task.batch, short_probes, likely)
     return with_observer(network, task, drill, 0.3 * search.budget / network.outputs)
 
@@ -63,12 +63,13 @@ def _better_arx(
     unit is larger than ARX's whole error.
     """
     stepwise, arx = task.batch.stepwise(), plain_arx(problem, task, LONG_ARX)
-    if run_error(network, stepwise) < run_error(arx, stepwise) + BEHIND:
+    one_step = run_error(network, stepwise)
+    if one_step < run_error(arx, stepwise) + BEHIND:
         return None
     temper = Temper(chosen.temper.strength, task.radius)
     arx = descend(arx, [Term(task.batch)], 5, temper, arx.mask([], "origin")).network
     arx = descend(arx, [Term(stepwise), Term(task.batch)], 20, temper).network
     rival = validated(fitted(arx, task, temper, iterations=0)[0], task)
     ours = run_error(network, task.batch) + task.log_scale + chosen.score - chosen.fit
-    gain = run_error(network, stepwise) - run_error(arx, stepwise)
+    gain = one_step - run_error(arx, stepwise)
     return rival if gain > rival.score - ours else None

@@ -11,7 +11,7 @@ from ..refine.batch import FOLDS, Batch
 from ..refine.network import Network
 from .survey import pace
 
-__all__ = ["answered", "probes"]
+__all__ = ["LEAST_ROWS", "answered", "probes"]
 
 LEAST_ROWS, MOST_ROWS = 400, 2000  # of each probe
 
