@@ -5,7 +5,7 @@ and J input widths thus has I * J candidates but only I + J factors. These are m
 of rows at a time, used while they are in the cache, and dropped.
 """
 
-from lanes cimport LANES, decay, lane, lane_max, lane_sum, splat
+from lanes cimport LANES, at, decay, lane, lane_max, lane_sum, splat
 from libc.string cimport memcpy
 
 import numpy as np
@@ -24,10 +24,6 @@ cdef enum:
 cdef double LOG2_E = 1.4426950408889634
 cdef double FAR = 1e100  # pads the last block: no unit responds there
 cdef double NEGLIGIBLE = 2.0 ** -60  # a floor that keeps powers out of the slow subnormal range
-
-
-cdef inline lane *at(const double *row, Py_ssize_t t) noexcept nogil:
-    return <lane *> &row[t]
 
 
 cdef object scratch(Py_ssize_t rows):
@@ -59,7 +55,7 @@ cdef void distances(
     while t < BLOCK:
         s0 = s1 = s2 = s3 = splat(0)
         for k in range(taps):
-            c, row = splat(centre[k]), at(x, k * BLOCK + t)
+            c, row = splat(centre[k]), at(x + k * BLOCK + t)
             d = row[0] - c
             s0 += d * d
             d = row[1] - c
@@ -68,7 +64,7 @@ cdef void distances(
             s2 += d * d
             d = row[3] - c
             s3 += d * d
-        row = at(out, t)
+        row = at(out + t)
         row[0], row[1], row[2], row[3] = s0 * log2_e, s1 * log2_e, s2 * log2_e, s3 * log2_e
         t += 4 * LANES
 
@@ -126,14 +122,14 @@ cdef void tile(
     while t < BLOCK:
         prefetch(upcoming + t)
         prefetch(upcoming + BLOCK + t)
-        a0, a1, a2 = at(a, t)[0], at(a, BLOCK + t)[0], at(a, 2 * BLOCK + t)[0]
-        bq = at(b, t)[0] * at(q, t)[0]
+        a0, a1, a2 = at(a + t)[0], at(a + BLOCK + t)[0], at(a + 2 * BLOCK + t)[0]
+        bq = at(b + t)[0] * at(q + t)[0]
         s00, s10, s20 = s00 + a0 * bq, s10 + a1 * bq, s20 + a2 * bq
         if columns > 1:
-            bq = at(b, BLOCK + t)[0] * at(q, t)[0]
+            bq = at(b + BLOCK + t)[0] * at(q + t)[0]
             s01, s11, s21 = s01 + a0 * bq, s11 + a1 * bq, s21 + a2 * bq
         if columns > 2:
-            bq = at(b, 2 * BLOCK + t)[0] * at(q, t)[0]
+            bq = at(b + 2 * BLOCK + t)[0] * at(q + t)[0]
             s02, s12, s22 = s02 + a0 * bq, s12 + a1 * bq, s22 + a2 * bq
         t += LANES
     sums[0], sums[1], sums[2] = lane_sum(s00), lane_sum(s01), lane_sum(s02)
@@ -263,7 +259,7 @@ def gaussians(
         raise ValueError("the taps, centres, widths and result do not match")
     cdef const double[:, ::1] gains = LOG2_E / np.square(widths)
     cdef double[:, ::1] block = scratch(taps + 1)
-    cdef lane *total = at(&block[taps, 0], 0)
+    cdef lane *total = at(&block[taps, 0])
     cdef lane *row
     cdef lane c, d, gain
     with nogil:
@@ -273,7 +269,7 @@ def gaussians(
                 for t in range(BLOCK // LANES):
                     total[t] = splat(0)
                 for k in range(taps):
-                    c, gain, row = splat(centres[j, k]), splat(gains[j, k]), at(&block[k, 0], 0)
+                    c, gain, row = splat(centres[j, k]), splat(gains[j, k]), at(&block[k, 0])
                     for t in range(BLOCK // LANES):
                         d = row[t] - c
                         total[t] += gain * d * d
