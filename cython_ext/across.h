@@ -6,30 +6,13 @@
  * A test gives an int with a bit for each lane, so it is true if it holds in any. A `count` is how
  * many values are left, which may be more than the lanes take.
  */
-#if RBF_LANES == 1 /* firmware_export/pasting.py writes these out in a header */
-
+#if RBF_LANES == 1
 #define RBF_LACKS_LANES 1
-#define rbf_less(a, b) ((a) < (b))
-#define rbf_at_least(a, b) ((a) >= (b))
-#define rbf_beyond(x, low, high) ((x) < (low) || (x) > (high))
-#define rbf_both(a, b) ((a) && (b))
-#define rbf_unless(a, b) (!(a) && (b))
-#define rbf_for_first(test) (test)
-#define rbf_merge(test, a, b) (a)
-#define rbf_pick(test, a, b) ((test) ? (a) : (b))
-#define rbf_first(x) (x)
-#define rbf_leading(x, count) (x)
-#define rbf_total(x, count) (x)
-#define rbf_largest(x, count) (x)
-#define rbf_load(place, count) (*(place))
-#define rbf_store(place, count, x) (*(place) = (x))
-#define rbf_lane_missing(place, count) rbf_missing(place)
-#define rbf_lane_dot(s, a, b, count) rbf_dot(s, a, b)
-#define rbf_lane_abs rbf_abs
-#define rbf_lane_clamp rbf_clamp
-
+#include "one_lane.h"
 #else
 
+#define RBF_LIKELY(test) __builtin_expect_with_probability(test, 1, 1)
+#define rbf_abs __builtin_fabs
 #define RBF_EACH_LANE(i) _Pragma("GCC unroll 8") for (int i = 0; i < RBF_LANES; i++)
 
 #if RBF_LANES == 8
@@ -129,7 +112,7 @@ RBF_INLINE rbf_lane rbf_lane_abs(rbf_lane x) { return (rbf_lane)((rbf_lane_bits)
 /* It seldom has anything to do, and behind a test nothing waits for it. */
 RBF_INLINE rbf_lane rbf_lane_clamp(rbf_lane x, rbf_lane bound)
 {
-    if (__builtin_expect(rbf_less(rbf_lane_abs(x), bound) == rbf_used(RBF_LANES), 1))
+    if (RBF_LIKELY(rbf_less(rbf_lane_abs(x), bound) == rbf_used(RBF_LANES)))
         return x;
     return rbf_lane_max(rbf_lane_min(x, bound), -bound);
 }

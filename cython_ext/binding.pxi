@@ -18,10 +18,12 @@ cdef extern from "host.h" nogil:
 
     ctypedef struct rbf_model:
         int INPUTS, OUTPUTS, WARMUP, TAPS, OUTPUT_ROOM
-        int SHIFTS, TWINS, LEARNT, REGRESSORS, TWIN_ROWS
+        int LAG_ROOM, MEMORY_ROOM, SIGNAL_TAPS, SHIFTS, TWINS, LEARNT, REGRESSORS, TWIN_ROWS
 
     ctypedef struct rbf_track:
         rbf_real *lags
+        rbf_real *memory
+        rbf_value *level
         int slack, seen
 
     ctypedef struct rbf_work:

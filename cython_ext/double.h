@@ -22,3 +22,10 @@ RBF_INLINE int rbf_missing(const rbf_value *x) { return *x - *x != 0; }
 #include "core/order.h"
 #include "core/floating.h"
 #include "across.h"
+
+/* `to` has room up to a whole lane. */
+RBF_INLINE void rbf_copy(double *to, const double *from, int count)
+{
+    for (int k = 0; k < count; k += RBF_LANES)
+        RBF_LANE(to + k) = rbf_load(from + k, count - k);
+}

@@ -42,7 +42,7 @@
     X(spare.lags, LAG_ROOM) X(spare.memory_room, MEMORY_ROOM) X(spare.level, OUTPUTS)          \
     X(work.v, TAPS) X(work.z, Z_ROOM) X(work.error, OUTPUTS) X(work.sums, ROWS)                \
     X(work.factors, FACTORS) X(work.psi, REGRESSORS) X(work.steps, OUTPUTS)                    \
-    X(work.trained, TWIN_ROWS) X(work.gains, GAINS)                                            \
+    X(work.trained, TWIN_ROWS) X(work.gains, GAINS) X(work.measured, OUTPUTS)                  \
     X(recent_error, OUTPUTS) X(trained_error, OUTPUTS) X(kept, LEARNT)                         \
     X(learnt, LEARNT) X(adapted_error, OUTPUTS) X(places, PLACES)  X(twins, TWIN_MEMORY)       \
     RBF_KERNEL_ARRAYS(X)
@@ -63,11 +63,12 @@ typedef struct {
 static const rbf_model rbf_is_fixed = {.bias = NULL, RBF_SHAPE(RBF_MARK)};
 static const rbf_model rbf_fixed = {.bias = NULL, RBF_SHAPE(RBF_FIX)};
 #define RBF(name) (rbf_is_fixed.name ? rbf_fixed.name : s->model.name)
-#define RBF_NEVER(size) (rbf_is_fixed.size && !rbf_fixed.size)
+#define RBF_IS(size, value) (rbf_is_fixed.size && rbf_fixed.size == (value))
 #else
 #define RBF(name) (s->model.name)
-#define RBF_NEVER(size) 0
+#define RBF_IS(size, value) 0
 #endif
+#define RBF_NEVER(size) RBF_IS(size, 0)
 
 /* Where nothing reads the taps but units that stay put, they read the lags and v is never made. */
 #define RBF_IN_PLACE                                                                           \
@@ -76,29 +77,39 @@ static const rbf_model rbf_fixed = {.bias = NULL, RBF_SHAPE(RBF_FIX)};
 
 #define RBF_HAS(name) (!RBF_LACKS_##name) /* an undefined name is 0 in #if */
 #define RBF_ARRAY(type, name, length) type *name
-#define RBF_TRACK_COPY(t) rbf_track *const t = rbf_copy_track((rbf_state *)s)
+#define RBF_TRACK_COPY(t) rbf_track *const t = rbf_copy_track(s, (rbf_track *)&s->spare)
 #define RBF_PUBLIC RBF_INLINE
 #define rbf_read_index(place) (*(place))
 
-/* The rows are on the stack, so that the compiler can keep them in registers. */
+/* The rows are on the stack, so that the compiler can keep them in registers. It does that best for
+ * a single band in a variable of its own, and where a shape allows it the errors get one too. */
 #define RBF_MOST_SIGNALS 64 /* inputs, outputs or hidden states, as in runtime/model.py */
+typedef rbf_lane rbf_band;  /* it keeps its width after one_lane.h */
 #define RBF_WORK(w)                                                                            \
-    rbf_lane rows[2 * RBF_MOST_SIGNALS / RBF_LANES + 1], measured[RBF_MOST_SIGNALS / RBF_LANES]; \
+    rbf_band bands[2 * RBF_MOST_SIGNALS / RBF_LANES + 1], first_rows;                          \
+    rbf_band measured = {0}, error = {0}, steps = {0};                                         \
     rbf_work work = s->work, *const w = &work;                                                 \
-    w->rows = (rbf_real *)rows, w->measured = (rbf_real *)measured, w->in_place = 0
+    w->rows = (rbf_real *)bands;                                                               \
+    if (RBF_IS(ROW_ROOM, RBF_LANES) && RBF_NEVER(START))                                       \
+        w->rows = (rbf_real *)&first_rows;                                                     \
+    if (RBF_IS(OUTPUT_ROOM, RBF_LANES)) {                                                      \
+        w->measured = (rbf_real *)&measured;                                                   \
+        w->error = (rbf_real *)&error, w->steps = (rbf_real *)&steps;                          \
+    }                                                                                          \
+    w->in_place = 0
 
 #include "core/state.h"
 
-RBF_INLINE rbf_track *rbf_copy_track(rbf_state *s)
+RBF_INLINE rbf_track *rbf_copy_track(const rbf_state *s, rbf_track *to)
 {
     for (int k = 0; k < RBF(LAGS); k++)
-        s->spare.lags[k] = s->track.lags[k];
+        to->lags[k] = s->track.lags[k];
     for (int k = 0; k < RBF(MEMORY); k++)
-        s->spare.memory[k] = s->track.memory[k];
+        to->memory[k] = s->track.memory[k];
     for (int r = 0; RBF(INTEGRATORS) && r < RBF(OUTPUTS); r++)
-        s->spare.level[r] = s->track.level[r];
-    s->spare.seen = s->track.seen;
-    return &s->spare;
+        to->level[r] = s->track.level[r];
+    to->seen = s->track.seen;
+    return to;
 }
 
 #if RBF_HAS(LANES)
@@ -117,10 +128,19 @@ RBF_INLINE void rbf_slide(const rbf_state *s, rbf_track *t)
 
 #include RBF_KERNELS
 #include "core/network.h"
+#include "core/update.h"
+
+/* Up to here lanes hold units, and from here on outputs. A single output is quicker without. */
+#define RBF_ONE_IS_OUTPUTS 1
+#define RBF_ONE_OUTPUT(size, value) || (RBF_ONE_IS_##size && value == 1)
+#ifdef RBF_SHAPE
+#if 0 RBF_SHAPE(RBF_ONE_OUTPUT)
+#include "one_lane.h"
+#endif
+#endif
 #include "core/track.h"
 #include "core/watch.h"
 #include "core/twins.h"
-#include "core/update.h"
 #include "core/learn.h"
 #include "core/step.h"
 

@@ -86,7 +86,11 @@ RBF_INLINE rbf_lane rbf_decay(rbf_lane x)
     const double shift = 6755399441055744.0; /* 1.5 * 2^52: adding it rounds to an integer */
     const rbf_lane capped = rbf_lane_min(x, rbf_splat(200));
     const rbf_lane whole = shift - capped;
+#if RBF_LANES == 8
+    const rbf_lane f = -_mm512_reduce_pd(x, _MM_FROUND_TO_NEAREST_INT); /* the same, but sooner */
+#else
     const rbf_lane f = (shift - whole) - capped; /* in [-0.5, 0.5] */
+#endif
     const rbf_lane f2 = f * f, f4 = f2 * f2;
     const rbf_lane low = (1.000000000000014 + 0.6931471805599526 * f)
         + (0.24022650695631514 + 0.05550410866428854 * f) * f2;

@@ -23,6 +23,15 @@ static void replay(rbf_state *__restrict s, ptrdiff_t n, const double *u, const 
         rbf_advance(s, &s->track, w, u, y, y_hat);
 }
 
+static void abreast(rbf_state *__restrict s, rbf_track *__restrict tracks, int count, int n,
+                    const double *u, double *__restrict y_hat)
+{
+    RBF_WORK(w);
+    for (; n > 0; n--, u += RBF(INPUTS))
+        for (int k = 0; k < count; k++)
+            rbf_advance(s, tracks + k, w, u + k * RBF(INPUTS), NULL, y_hat + k * RBF(OUTPUTS));
+}
+
 static double descend(rbf_state *__restrict s, ptrdiff_t n, const double *v, const double *y,
                       double rate)
 {
@@ -30,9 +39,7 @@ static double descend(rbf_state *__restrict s, ptrdiff_t n, const double *v, con
     const int moving = s->model.SHIFTS > 0;
     rbf_lane total = rbf_splat(0);
     for (; n > 0; n--, v += RBF(TAPS), y += RBF(OUTPUTS)) {
-        /* Read forwards, unlike in a tile, the next rows are fetched ahead. */
-        for (int k = 0; k < RBF(TAPS); k += RBF_LANES)
-            RBF_LANE(w->v + k) = rbf_load(v + k, RBF(TAPS) - k);
+        rbf_copy(w->v, v, RBF(TAPS)); /* read forwards, unlike in a tile, rows are fetched ahead */
         rbf_network(s, w, moving);
         rbf_add_changes(s, w);
         for (int r = 0; r < RBF(OUTPUT_ROOM); r += RBF_LANES) {
@@ -47,4 +54,4 @@ static double descend(rbf_state *__restrict s, ptrdiff_t n, const double *v, con
     return rbf_sum(total);
 }
 
-const rbf_loops RBF_LOOPS = {run, forecast, replay, descend};
+const rbf_loops RBF_LOOPS = {run, forecast, replay, abreast, descend};

@@ -39,6 +39,9 @@ typedef struct {
     void (*forecast)(rbf_state *, int n, const double *u, const double *y_now, double *y_hat);
     /* Steps with no guards and no learning. */
     void (*replay)(rbf_state *, ptrdiff_t n, const double *u, const double *y, double *y_hat);
+    /* Free runs of n rows from `count` tracks, each a row later than the one before, of which the
+     * last rows are kept. A run waits for each of its own steps, so they take turns. */
+    void (*abreast)(rbf_state *, rbf_track *, int count, int n, const double *u, double *y_hat);
     /* Plain gradient steps, on taps and targets. Returns the sum of squared errors. It runs no
      * twins and looks SHIFTS up itself, so it suits a model whatever those two sizes are. */
     double (*descend)(rbf_state *, ptrdiff_t n, const double *v, const double *y, double rate);

@@ -16,6 +16,7 @@ include "samples.pxi"
 
 cdef extern from "host.h" nogil:
     void rbf_resume(rbf_state *s)
+    rbf_track *rbf_copy_track(const rbf_state *s, rbf_track *to)
     enum: MAX_SIGNALS "RBF_MOST_SIGNALS"
 
 cdef extern from "shapes.h" nogil:
@@ -23,9 +24,14 @@ cdef extern from "shapes.h" nogil:
         void run(rbf_state *, ptrdiff_t, double *, double *, double *, unsigned char *) nogil
         void forecast(rbf_state *, int, const double *, const double *, double *) nogil
         void replay(rbf_state *, ptrdiff_t, double *, double *, double *) nogil
+        void abreast(rbf_state *, rbf_track *, int, int, double *, double *) nogil
         double descend(rbf_state *, ptrdiff_t, double *, double *, double) nogil
     const rbf_loops rbf_loops_ANY
     const rbf_loops *rbf_loops_for(const rbf_model *model)
+
+
+cdef enum:
+    ABREAST = 4  # forecasts that are made in turns
 
 
 cdef inline double *doubles(array) noexcept:
@@ -41,6 +47,17 @@ cdef inline void blank(double *values, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(count):
         values[k] = NAN
+
+
+cdef cnp.ndarray make_room(const rbf_model *model, rbf_track *tracks):
+    """Point ABREAST tracks into a new array, which the caller keeps for as long as it uses them."""
+    cdef int k, size = model.LAG_ROOM + model.MEMORY_ROOM + model.OUTPUTS
+    room = new_rows(ABREAST, size)
+    for k in range(ABREAST):
+        tracks[k].lags, tracks[k].slack = doubles(room) + k * size, 0
+        tracks[k].memory = tracks[k].lags + model.LAG_ROOM + model.SIGNAL_TAPS
+        tracks[k].level = tracks[k].lags + model.LAG_ROOM + model.MEMORY_ROOM
+    return room
 
 
 cdef inline bint is_spare(PyObject *array, Py_ssize_t count) noexcept:
@@ -276,20 +293,23 @@ cdef class Stepper(Bound):
         It is for a frozen model with empty lags.
         """
         cdef rbf_state *s = &self.state
-        cdef Py_ssize_t rows = len(y), t
-        cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS
-        scratch = new_rows(horizon, n_y)
+        cdef Py_ssize_t rows = len(y), origins = max(rows - horizon + 1, 0), k
+        cdef Py_ssize_t t = origins if horizon == 1 else min(origins, s.model.WARMUP)
+        cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS, count
         cdef double *inputs = doubles(u)
         cdef double *outputs = doubles(y)
         cdef double *out = doubles(predicted) + (horizon - 1) * n_y
-        cdef double *path = doubles(scratch)
+        cdef rbf_track[ABREAST] tracks
+        room = make_room(&s.model, tracks) if horizon > 1 else None
         with nogil:
-            if horizon == 1:
-                self.loops.replay(s, rows, inputs, outputs, out)
-            else:
-                for t in range(rows - horizon + 1):
-                    self.look_ahead(horizon, inputs + t * n_u, path, out + t * n_y)
-                    self.loops.replay(s, 1, inputs + t * n_u, outputs + t * n_y, path)
+            self.loops.replay(s, t, inputs, outputs, out)
+            while t < origins:
+                count = min(<Py_ssize_t> ABREAST, origins - t)
+                for k in range(t, t + count):
+                    rbf_copy_track(s, &tracks[k - t])
+                    self.loops.replay(s, 1, inputs + k * n_u, outputs + k * n_y, out + k * n_y)
+                self.loops.abreast(s, tracks, count, horizon, inputs + t * n_u, out + t * n_y)
+                t += count
             blank(out - (horizon - 1) * n_y, min(rows, s.model.WARMUP + horizon - 1) * n_y)
 
     def _simulate(self, u, first):
@@ -332,10 +352,11 @@ cdef class Stepper(Bound):
         cdef Py_ssize_t rows = len(y), t
         cdef int n_u = s.model.INPUTS, n_y = s.model.OUTPUTS, twin, r
         cdef double[MAX_SIGNALS] predicted
+        cdef unsigned char status
         cdef int twins = s.model.TWIN_ROWS // s.model.OUTPUT_ROOM
         psi, apart = new_rows(rows, s.model.REGRESSORS), new_rows(rows, twins * n_y)
-        for t in range(rows):
-            self.advance(1, doubles(u) + t * n_u, doubles(y) + t * n_y, predicted, &self._status)
+        for t in range(rows):  # the loops for other shapes keep the errors in registers
+            rbf_loops_ANY.run(s, 1, doubles(u) + t * n_u, doubles(y) + t * n_y, predicted, &status)
             memcpy(doubles(psi) + t * s.model.REGRESSORS, s.work.psi, 8 * s.model.REGRESSORS)
             for twin in range(twins):
                 for r in range(n_y):

@@ -5,17 +5,9 @@
 #define RBF_RARE static inline
 #include "core/bits.h"
 
-/* A lane is one value. firmware_export/pasting.py writes these out in the header. */
 #define RBF_LANES 1
-#define RBF_LANE(place) (*(place))
-#define rbf_lane rbf_real
-#define rbf_lane_min rbf_min
-#define rbf_lane_max rbf_max
 #define rbf_read_lane rbf_read
-#define rbf_value_lane rbf_value
 #define rbf_read_value_lane rbf_read_value
-#define rbf_splat(x) (x)
-#define rbf_sum(x) (x)
 #include "across.h"
 
 #ifdef RBF_FIXED

@@ -11,12 +11,7 @@
 /* A signal's `scaling` holds its offset, its scale and 1 / scale. */
 #define RBF_SCALING 3
 
-RBF_INLINE rbf_lane rbf_scale_in(rbf_value_lane x, rbf_value_lane base, const rbf_value *scaling)
-{
-    return (x - base - rbf_read_value_lane(scaling)) * rbf_read_value_lane(scaling + 2 * RBF_LANES);
-}
-
-RBF_INLINE rbf_value_lane rbf_scale_out(rbf_lane x, rbf_value_lane base, const rbf_value *scaling)
-{
-    return x * rbf_read_value_lane(scaling + RBF_LANES) + rbf_read_value_lane(scaling) + base;
-}
+#define rbf_scale_in(x, base, scaling) \
+    ((x - base - rbf_read_value_lane(scaling)) * rbf_read_value_lane(scaling + 2 * RBF_LANES))
+#define rbf_scale_out(x, base, scaling) \
+    (x * rbf_read_value_lane(scaling + RBF_LANES) + rbf_read_value_lane(scaling) + base)

@@ -9,8 +9,7 @@
 /* Back to the model as trained. */
 RBF_RARE void rbf_forget(rbf_state *s)
 {
-    for (int k = 0; k < RBF(LEARNT); k++)
-        s->learnt[k] = s->kept[k] = 0;
+    rbf_clear(s);
     for (int r = 0; r < RBF(OUTPUTS); r++)
         s->adapted_error[r] = s->trained_error[r];
 #if RBF_HAS(COVARIANCE)
@@ -28,8 +27,7 @@ RBF_RARE void rbf_forget(rbf_state *s)
  * are not rolled back on the evidence of the first few samples. */
 RBF_INLINE void rbf_resume(rbf_state *s)
 {
-    for (int k = 0; k < RBF(LEARNT); k++)
-        s->kept[k] = s->learnt[k];
+    rbf_keep(s);
     for (int r = 0; r < RBF(OUTPUTS); r++)
         s->adapted_error[r] = RBF_REAL(-0.125);
 }
@@ -62,8 +60,7 @@ RBF_INLINE rbf_real rbf_excitation(rbf_state *s, int first)
 {
     if (rbf_has_moved(s, first)) {
         s->still = 0;
-        for (int k = 0; k < RBF(LEARNT); k += RBF_LANES)
-            RBF_LANE(s->kept + k) = RBF_LANE(s->learnt + k);
+        rbf_keep(s);
     } else if (s->still < RBF_SETTLED && ++s->still > RBF_AT_REST && s->learning) {
         for (int k = 0; k < RBF(LEARNT); k++)
             s->learnt[k] += rbf_halve(s->kept[k] - s->learnt[k], 12);

@@ -91,3 +91,15 @@ typedef struct {
     RBF_ARRAY(rbf_real, covariance, RBF(COVARIANCE));
 #endif
 } rbf_state;
+
+#if RBF_HAS(TWINS)
+RBF_INLINE rbf_real *rbf_twin_memory(rbf_state *s, int twin)
+{
+#if RBF_HAS(TWIN_MEMORY)
+    return s->twins + twin * RBF(MEMORY);
+#else
+    (void)twin;
+    return s->track.lags; /* never read */
+#endif
+}
+#endif

@@ -5,16 +5,6 @@
 #if RBF_HAS(TWINS)
 #define RBF_NUDGE RBF_REAL(1. / 16)
 
-RBF_INLINE rbf_real *rbf_twin_memory(rbf_state *s, int twin)
-{
-#if RBF_HAS(TWIN_MEMORY)
-    return s->twins + twin * RBF(MEMORY);
-#else
-    (void)twin;
-    return s->track.lags; /* never read */
-#endif
-}
-
 /* Runs the twins on this sample and leaves their errors in `trained`. It uses the work space, so
  * it comes before the adapting model's turn. */
 RBF_INLINE void rbf_run_twins(rbf_state *s, rbf_work *w, const rbf_value *y)

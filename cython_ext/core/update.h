@@ -1,6 +1,20 @@
 /* The updates that learning is made of. The guards in learn.h decide how large a step they take. */
 
 #if RBF_HAS(LEARNT)
+/* Drops all that was learnt. */
+RBF_INLINE void rbf_clear(rbf_state *s)
+{
+    for (int k = 0; k < RBF(LEARNT); k += RBF_LANES)
+        RBF_LANE(s->kept + k) = RBF_LANE(s->learnt + k) = rbf_splat(0);
+}
+
+/* What has been learnt so far is no longer provisional. */
+RBF_INLINE void rbf_keep(rbf_state *s)
+{
+    for (int k = 0; k < RBF(LEARNT); k += RBF_LANES)
+        RBF_LANE(s->kept + k) = RBF_LANE(s->learnt + k);
+}
+
 /* Output r's weights go steps[r] along `direction`, and shrink towards the trained ones. */
 RBF_INLINE void rbf_update_weights(rbf_state *s, const rbf_work *w, const rbf_real *direction,
                                    rbf_real keep)

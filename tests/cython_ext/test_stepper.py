@@ -71,6 +71,20 @@ def test_each_shape_matches_the_oracle(build, one_width):
 
 
 @pytest.mark.parametrize("build", available("stepper"))
+@pytest.mark.parametrize("horizon", [2, 100])
+def test_forecasts_made_in_turns_do_not_disturb_each_other(build, horizon):
+    for seed, shape in enumerate(SHAPES):
+        model = oracle.random_model(seed, **shape)
+        first = model.warmup + horizon - 1
+        u, y = signals(model, seed, first + 7)  # one full turn, and part of another
+        core, got = bound(build, model, Rule("off")), np.empty_like(y)
+        core._predict_ahead(u, y, horizon, got)
+        alone = [core._simulate(u, y[: t + 1 - horizon])[t] for t in range(first, len(y))]
+        assert np.isnan(got[:first]).all()
+        np.testing.assert_allclose(got[first:], alone, rtol=0, atol=1e-10, err_msg=str(shape))
+
+
+@pytest.mark.parametrize("build", available("stepper"))
 @pytest.mark.parametrize("lags", [(1, 2, 3), (3, 1, 2), (1, 2, 4)], ids=str)
 def test_lags_may_be_listed_in_any_order(build, lags):
     model = oracle.random_model(0, **PLAIN | ONE_EACH, units=0).replace(
