@@ -120,7 +120,9 @@ def compare(rows, states, units, n_z, rng):
 
     def ours():
         gram = np.zeros((1, size + 1, size + 1))
-        simulator.accumulate(network.theta, batch.weight, np.zeros(rows, np.uint8), gram)
+        simulator.accumulate(
+            network.theta, batch.weight, np.zeros(1), np.zeros(rows, np.uint8), gram
+        )
         return gram[0]
 
     peers = [lambda f=f: f(u[:, 0], y[:, 0], *arrays) for f in (plain_pass, looped_pass)]

@@ -22,5 +22,10 @@ class Simulator:
     ) -> None: ...
     def run(self, theta: _Floats, errors: _Floats, path: _Floats | None = None) -> None: ...
     def accumulate(
-        self, theta: _Floats, weight: _Floats, fold: NDArray[np.uint8], grams: _Floats
+        self,
+        theta: _Floats,
+        weight: _Floats,
+        colour: _Floats,
+        fold: NDArray[np.uint8],
+        grams: _Floats,
     ) -> None: ...

@@ -174,6 +174,7 @@ cdef class Simulator:
     cdef double *now
     cdef double *following
     cdef double *drift
+    cdef double *before  # [J, e] of the row before
     cdef double *chunk
     cdef double *zeros
     cdef double *direct  # drows/dtheta with x held
@@ -212,6 +213,7 @@ cdef class Simulator:
         self.now = self.reserve((self.outputs + self.carried) * self.width)
         self.following = self.reserve((self.outputs + self.carried) * self.width)
         self.drift = self.reserve(self.outputs * self.width)
+        self.before = self.reserve(self.outputs * self.width)
         self.chunk = self.reserve((CHUNK + self.outputs) * self.width)
         self.zeros, self.gram = self.reserve(self.tall), self.reserve(self.width * self.width)
         self.direct = self.reserve(self.rows * self.width)
@@ -245,15 +247,15 @@ cdef class Simulator:
                     self.advance(t)
 
     def accumulate(
-        self, const double[::1] theta, const double[:, ::1] weight,
+        self, const double[::1] theta, const double[:, ::1] weight, const double[::1] colour,
         const unsigned char[::1] fold, double[:, :, ::1] grams,
     ):
         """Add [J, e]' [J, e] to the lower triangle of each row's fold in `grams`.
 
-        e is the error times `weight`, and J = -de/dtheta for the first `learnt` parameters.
+        e is `weight` times the error less `colour` times the error before it in its segment, and
+        J = -de/dtheta for the first `learnt` parameters.
         """
         cdef int segment, t, i, held = 0, current = 0
-        cdef double *row
         with nogil:
             self.load(&theta[0])
             for segment in range(self.edges.shape[0] - 1):
@@ -270,14 +272,23 @@ cdef class Simulator:
                     self.differentiate()
                     self.advance_sensitivities()
                     for i in range(self.outputs):
-                        if weight[t, i] != 0:
-                            row = self.chunk + held * self.width
-                            scale(row, weight[t, i], self.drift + i * self.width, self.width)
-                            row[self.learnt] = weight[t, i] * self.error[i]
-                            held += 1
+                        self.write_row(self.chunk + held * self.width, i, weight[t, i], colour[i])
+                        held += weight[t, i] != 0
                     self.advance(t)
             add_gram(self.gram, self.chunk, held, self.width)
             self.hand_over(&grams[current, 0, 0])
+
+    cdef inline void write_row(self, double *row, int i, double weight, double colour) noexcept nogil:
+        """Output i's row of [J, e]."""
+        cdef lane *drift = at(self.drift + i * self.width)
+        cdef lane *before = at(self.before + i * self.width)
+        cdef double last = (<double *> before)[self.learnt]
+        cdef int k
+        for k in range(self.width // LANES):
+            at(row)[k] = splat(weight) * (drift[k] - splat(colour) * before[k])
+            before[k] = drift[k]
+        row[self.learnt] = weight * (self.error[i] - colour * last)
+        (<double *> before)[self.learnt] = self.error[i]
 
     cdef void hand_over(self, double *total) noexcept nogil:
         """Move the lower triangle of `gram` into `total`, which is not padded."""
@@ -320,6 +331,7 @@ cdef class Simulator:
     cdef void begin_sensitivities(self, int segment) noexcept nogil:
         cdef int i, k, count = self.cues.shape[1]
         cdef double *row
+        memset(self.before, 0, self.outputs * self.width * sizeof(double))
         for i in range(self.carried + self.outputs):
             if i < self.carried:
                 row = self.now + (self.outputs + i) * self.width

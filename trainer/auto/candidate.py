@@ -8,13 +8,24 @@ import numpy as np
 from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import Batch
-from ..refine.marquardt import Temper, Term, descend
+from ..refine.marquardt import Term, descend
 from ..refine.network import Network
-from ..refine.objective import EXACT, independent_rows
+from ..refine.objective import EXACT, Temper, colour_of, independent_rows
 from .folds import refits
 from .states import standardised
 
-__all__ = ["Candidate", "Task", "fitted", "log_rmse", "optimism", "run_error", "validated"]
+__all__ = [
+    "COLOUR",
+    "Candidate",
+    "Task",
+    "fitted",
+    "log_rmse",
+    "optimism",
+    "run_error",
+    "validated",
+]
+
+COLOUR = 0.97  # the most by which errors are whitened: more would hide a wrong steady state
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +68,7 @@ class Candidate:
     score: float = np.inf
     evidence: float = 1.0  # the independent rows that bear on it
     settled: bool = True
+    roughness: float = 0.0  # the log of the share of the RMSE that whitening leaves
 
     @cached_property
     def promise(self) -> float:
@@ -68,18 +80,15 @@ class Candidate:
 
     @cached_property
     def merit(self) -> float:
-        """What candidates are ranked by: nearer the score, and warier while evidence is short.
+        """What candidates are ranked by: it is warier while evidence is short.
 
         States and slow poles have a price, since with them a network can learn drift by heart.
+        For the same reason half of the fit is that of the whitened errors.
         """
         states = max(self.network.carried, 1)
         memory = max(0.1 / max(1 - self.network.radius(), 1e-6), 1)
-        price = (0.9 * np.log(states) + 0.6 * np.log(memory)) / np.sqrt(self.evidence)
-        return (
-            self.promise + (self.score - self.fit) / 4 + float(price)
-            if self.score < np.inf
-            else np.inf
-        )
+        price = (0.9 * np.log(states) + 1.5 * np.log(memory)) / np.sqrt(self.evidence)
+        return self.promise + self.roughness / 2 + float(price)
 
 
 def fitted(
@@ -87,13 +96,19 @@ def fitted(
 ) -> tuple[Candidate, float]:
     """The network after a descent, and the work that took. Its score is as yet only its fit."""
     descent = descend(network, [Term(task.batch)], iterations, temper)
-    errors = task.batch.trace(descent.network)[0] * task.batch.weight
-    if not np.abs(errors).max() < 1e9:
+    batch = task.batch
+    errors = batch.trace(descent.network)[0]
+    weighted = errors * batch.weight
+    if not np.abs(weighted).max() < 1e9:
         return Candidate(network, temper), descent.work
-    fit = float(np.log(np.mean(errors**2, axis=0) + task.batch.floor + EXACT).mean()) / 2
-    evidence = float(np.sqrt(independent_rows(errors) * task.variety).sum()) / task.repeats
-    fit += task.log_scale
-    return Candidate(descent.network, temper, fit, fit, evidence, descent.settled), descent.work
+    plain, white = (
+        float(log_rmse(e, batch).mean())
+        for e in (errors, batch.whitened(errors, colour_of(weighted, COLOUR)))
+    )
+    evidence = float(np.sqrt(independent_rows(weighted) * task.variety).sum()) / task.repeats
+    fit = plain + task.log_scale
+    found = Candidate(descent.network, temper, fit, fit, evidence, descent.settled, white - plain)
+    return found, descent.work
 
 
 def validated(candidate: Candidate, task: Task) -> Candidate:
@@ -101,14 +116,14 @@ def validated(candidate: Candidate, task: Task) -> Candidate:
     if not np.isfinite(candidate.fit):
         return candidate
     network = standardised(candidate.network, task.batch.trace(candidate.network)[1])
-    score = candidate.fit + optimism(network, task.batch, candidate.temper.strength)
+    score = candidate.fit + optimism(network, task.batch, candidate.temper)
     return replace(candidate, network=network, score=score)
 
 
-def optimism(network: Network, batch: Batch, strength: float) -> float:
+def optimism(network: Network, batch: Batch, temper: Temper) -> float:
     """The log of the factor by which the RMSE grows on blocks that are left out of the fit."""
     try:
-        return refits(network, batch, strength).optimism
+        return refits(network, batch, temper).optimism
     except np.linalg.LinAlgError:
         return np.inf
 
@@ -120,5 +135,5 @@ def run_error(network: Network, batch: Batch) -> float:
 
 def log_rmse(errors: Floats, batch: Batch) -> Floats:
     """Per output, with the batch's weights."""
-    logs = np.log(np.mean((errors * batch.weight) ** 2, axis=0) + 1e-10) / 2
+    logs = np.log(np.mean((errors * batch.weight) ** 2, axis=0) + batch.floor + EXACT) / 2
     return np.where(np.isfinite(logs), logs, np.inf)

@@ -59,7 +59,7 @@ def likely_errors(pool: Sequence[Candidate], searched: Batch, batch: Batch) -> F
     found = []
     for member in members(pool)[:WITNESSES]:
         with suppress(np.linalg.LinAlgError):
-            steps = refits(member.network, searched, member.temper.strength).steps
+            steps = refits(member.network, searched, member.temper).steps
             found.append(departure(member.network, steps, batch))
     if not found:
         return np.zeros_like(batch.target)

@@ -1,8 +1,9 @@
 """Keeps the free run of an integrating output from drifting off. Its level shows a bias best."""
 
 from ..refine.batch import Batch
-from ..refine.marquardt import Temper, Term, descend
+from ..refine.marquardt import Term, descend
 from ..refine.network import Network
+from ..refine.objective import Temper
 
 __all__ = ["anchored", "without_drift"]
 

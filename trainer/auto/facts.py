@@ -23,12 +23,12 @@ def gather_facts(
     problem, batch = search.problem, search.problem.task(ROWS).batch
     spreads = np.sqrt(np.mean([y.var(axis=0) for _, y in problem.runs], axis=0)) + 1e-300
     scales = np.array([output.scale for output in problem.outputs])
-    levels, stepwise = batch.levels, batch.ahead(1)
+    levels, stepwise = batch.levels, batch.stepwise()
     errors = {
         "free_run": _held_back(chosen, batch),
         "free_run_linear": _held_back(search.linear[0], batch),
         "free_run_held": _rms(levels - _held(levels, batch)),
-        "one_step": _rms(stepwise.trace(final)[0][stepwise.age >= min(10, stepwise.age.max())]),
+        "one_step": _rms(stepwise.trace(final)[0][stepwise.weight.all(axis=1)]),
         "one_step_held": _rms(np.diff(levels, axis=0)[batch.age[1:] > 0]),
     }
     facts = {

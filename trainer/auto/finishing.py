@@ -5,8 +5,9 @@ from dataclasses import replace
 from rbfedge.runtime.model import Model
 
 from ..refine.convert import to_model
-from ..refine.marquardt import Temper, Term, descend
+from ..refine.marquardt import Term, descend
 from ..refine.network import Network
+from ..refine.objective import Temper
 from .candidate import Candidate, Task, fitted, run_error, validated
 from .committee import likely_errors, members
 from .drift import anchored
@@ -36,7 +37,8 @@ def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network
     network = _observed(search, chosen.network, task)
     if rival := _better_arx(problem, task, network, chosen):
         chosen, network = rival, rival.network
-    network = anchored(network, problem.runs_from_start(), task.radius)
+    if any(output.integrating for output in problem.outputs):
+        network = anchored(network, problem.runs_from_start(), task.radius)
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
     start = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)

@@ -13,7 +13,7 @@ from rbfedge.runtime.arrays import Floats
 from ..refine.batch import FOLDS, Batch
 from ..refine.kernel import sensitivity
 from ..refine.network import Network
-from ..refine.objective import Likelihood, prior_for
+from ..refine.objective import Likelihood, Temper, prior_for
 
 __all__ = ["Refits", "departure", "refits"]
 
@@ -28,12 +28,12 @@ class Refits(NamedTuple):
     optimism: float  # the log of the factor by which the RMSE grows on those blocks
 
 
-def refits(network: Network, batch: Batch, strength: float) -> Refits:
+def refits(network: Network, batch: Batch, temper: Temper) -> Refits:
     """Raises LinAlgError for a network whose fit rests on a single block."""
     likelihood = Likelihood(network, batch, len(network.theta))
     grams = likelihood.grams(network.theta, likelihood.first, folded=True)
     total = grams.sum(axis=0)
-    prior = prior_for(network, likelihood, total, strength)
+    prior = prior_for(network, likelihood, total, temper)
     curvature = total[:-1, :-1] * (1 + 1e-10 * np.eye(len(network.theta))) + prior.precision
     steps, added = grams[:FOLDS, -1, :-1].copy(), np.empty(FOLDS)
     for k, step in enumerate(steps):

@@ -82,7 +82,7 @@ def add_direction(candidate: Candidate, task: Task, rng: Generator) -> Network |
         z[:: 1 + len(z) // 500], (np.arange(count) + 0.3) / (count - 0.4), axis=0
     ).T
     features = np.exp(-((slope * (z[:, :, None] - centres)) ** 2)).reshape(len(z), -1)
-    k = _pick(Screen(network, task.batch, candidate.temper.strength, features).gains(count), rng)
+    k = _pick(Screen(network, task.batch, candidate.temper, features).gains(count), rng)
     # A slope and an offset of exactly zero would have no gradient.
     slopes, offsets = rng.normal(0, 0.1, (2, len(network.projection) + 1, count))
     slopes[-1], offsets[-1] = slope, slope * centres[k]
@@ -109,7 +109,7 @@ def add_units(candidate: Candidate, task: Task, rng: Generator) -> Network | Non
     slopes[rng.random(centres.shape) < 0.5 * (len(centres) > 1)] *= 0.1
     offsets = slopes * centres
     features = _with_units(network, slopes, offsets).activations(v)[:, network.units :]
-    chosen = Screen(network, task.batch, candidate.temper.strength, features).best(count)
+    chosen = Screen(network, task.batch, candidate.temper, features).best(count)
     return _with_units(network, slopes[:, chosen], offsets[:, chosen])
 
 
@@ -128,7 +128,7 @@ def add_states(candidate: Candidate, task: Task, rng: Generator) -> Network | No
     response = filtered(v @ drives.T, poles)
     scales = np.sqrt(np.mean(np.abs(response) ** 2, axis=0)) + 1e-6
     features = np.stack([response.real, response.imag][:size], axis=2) / scales[:, None]
-    screen = Screen(network, task.batch, candidate.temper.strength, features.reshape(len(v), -1))
+    screen = Screen(network, task.batch, candidate.temper, features.reshape(len(v), -1))
     k = _pick(screen.gains(size), rng)
     old = network.states
     wide = network.widened(network.taps, old + size)
@@ -154,9 +154,7 @@ def add_tap(candidate: Candidate, task: Task, rng: Generator) -> Network | None:
         return None
     options = [options[k] for k in rng.permutation(len(options))[: _handful(network)]]
     features = np.column_stack([task.batch.u[task.batch.rows - lag, i] for i, lag in options])
-    i, lag = options[
-        _pick(Screen(network, task.batch, candidate.temper.strength, features).gains(), rng)
-    ]
+    i, lag = options[_pick(Screen(network, task.batch, candidate.temper, features).gains(), rng)]
     inputs = (*taps.inputs[:i], tuple(sorted((*taps.inputs[i], lag))), *taps.inputs[i + 1 :])
     return network.widened(Taps(taps.outputs, inputs), network.states)
 

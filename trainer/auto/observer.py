@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..refine.marquardt import Temper, descend
+from ..refine.marquardt import descend
 from ..refine.network import Network
-from ..refine.objective import work_of
+from ..refine.objective import Temper, work_of
 from .candidate import Task, log_rmse, run_error
 from .drill import BOUNDS, Drill, safe_bound
 from .noise_states import output_normal, with_noise_states, with_residual_taps

@@ -41,6 +41,7 @@ def probes(batch: Batch, rng: Generator, most: int = MOST_ROWS) -> Batch:
         replay(anywhere(count // 2) + time // 4),
         replay(anywhere(count // 4) + time * 2),
         replay(anywhere(2 * hold)),
+        replay(anywhere(count // 3) + time) * 0.7 + stepped(5 * hold) * 1.5,
         stepped(6 * hold) * 0.7 + stepped(1 + hold // 8) * 0.5,
         replay(time) + stepped(1 + hold // 8) * 0.4,
     ]

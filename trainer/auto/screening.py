@@ -6,7 +6,7 @@ from rbfedge.runtime.arrays import Floats
 
 from ..refine.batch import Batch
 from ..refine.network import Network
-from ..refine.objective import Likelihood, prior_for, work_of
+from ..refine.objective import Likelihood, Temper, prior_for, work_of
 
 __all__ = ["SCREENED", "Screen", "screening_work"]
 
@@ -24,7 +24,7 @@ class Screen:
     The network's own parameters are eliminated, so a feature earns only what they cannot.
     """
 
-    def __init__(self, network: Network, batch: Batch, strength: float, features: Floats) -> None:
+    def __init__(self, network: Network, batch: Batch, temper: Temper, features: Floats) -> None:
         self._rows, count = len(network.linear), features.shape[1]
         # The kernel sees the features as further known columns, whose weights are zero.
         wide = network.replace(
@@ -39,7 +39,7 @@ class Screen:
         new = places[:, -count:].T.ravel()
         old = np.setdiff1d(np.arange(learnt), new)
         own = gram[np.ix_(old, old)]
-        prior = prior_for(network, likelihood, own, strength)
+        prior = prior_for(network, likelihood, own, temper)
         precision = prior.precision[: len(old), : len(old)]
         slope = gram[old, -1] - precision @ (network.theta - prior.mean)[: len(old)]
         cross = np.c_[gram[np.ix_(old, new)], slope]

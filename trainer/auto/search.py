@@ -6,21 +6,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.random import Generator
 
-from ..refine.marquardt import Temper
 from ..refine.network import Network
-from ..refine.objective import work_of
-from .candidate import Candidate, Task
+from ..refine.objective import Temper, work_of
+from .candidate import COLOUR, Candidate, Task
 from .committee import members, votes_of
 from .lineage import branch, evolve, grow, grow_guided, settle
 from .problem import Problem
 from .starts import linear_starts
 from .survey import remembers
+from .widening import ITERATIONS, broadened
 from .workers import Job, Workers
 
 __all__ = ["ROUNDS", "Search"]
 
 # Per round: its share of the budget, the share of the lineages that take part, and its rows.
 ROUNDS = ((0.35, 1.0, 6_000), (0.3, 0.6, 6_000), (0.2, 0.4, 9_000), (0.15, 0.3, 12_000))
+WIDENING = (0.2, 24_000)  # the same for the last stage, beyond the budget: its share and its rows
 STRENGTH = 1.3  # of the prior, typically
 LINEAR_SHARE = 0.12  # of the budget, at most
 LEAST_ITERATIONS = 120  # that a lineage must be able to afford
@@ -51,6 +52,8 @@ class Search:
             self._grow(self.problem.search_task(rows), share * self.budget, starts)
         for share, kept, rows in ROUNDS[1:]:
             self._continue(self.problem.search_task(rows), share * self.budget, kept)
+        share, rows = WIDENING
+        self._widen(self.problem.search_task(rows), share * self.budget)
 
     def _integrators(self) -> list[bool]:
         """The outputs that, by most of the best candidates, never forget an input."""
@@ -85,8 +88,8 @@ class Search:
             if guided:
                 start = replace(start, network=lagged[int(rng.integers(len(lagged)))])
             start = replace(start, temper=self._temper(start.network, task, k % 3 > 0, rng))
-            if self.problem.controlled and k % 4 != 1:
-                start = replace(start, temper=start.temper._replace(affine=True))
+            affine, colour = self.problem.controlled and k % 4 != 1, COLOUR * (k % 3 == 1)
+            start = replace(start, temper=start.temper._replace(affine=affine, colour=colour))
             # Some are kept plain, with no further states or with one direction.
             bounds = replace(task, max_states=0) if k % 5 == 2 else task
             bounds = replace(bounds, max_directions=start.network.outputs) if k % 5 == 4 else bounds
@@ -99,7 +102,8 @@ class Search:
         """A prior of random strength. A `brisk` lineage has no pole far slower than linear fits."""
         slowest = max(self.linear[0].network.radius(), 0.85)
         radius = max(1 - (1 - slowest) / 4, (1 + start.radius()) / 2) if brisk else 1
-        return Temper(STRENGTH * float(np.exp(rng.uniform(-1.8, 1.8))), min(radius, task.radius))
+        strength = STRENGTH * float(np.exp(rng.uniform(-1.8, 1.8)))
+        return Temper(strength, min(radius, task.radius))
 
     def _continue(self, task: Task, budget: float, kept: float) -> None:
         """The leading lineages go on. If few are close to the best, those also branch."""
@@ -118,6 +122,15 @@ class Search:
             for k, rng in enumerate(self.rng.spawn(count))
         ]
         self._gather("refining the best candidates", jobs, parents=leaders)
+
+    def _widen(self, task: Task, budget: float) -> None:
+        """As many of the committee as the budget allows get wider units."""
+        committee = members(self.pool)
+        work = np.cumsum([ITERATIONS * work_of(c.network, len(task.batch)) for c in committee])
+        jobs: list[Job] = [(broadened, c, task) for c in committee[: int(np.sum(work < budget))]]
+        for k, found in enumerate(self.workers("widening the units", jobs)):
+            self.pool[k] = found
+        self.pool = _ranked(self.pool)
 
     def _gather(self, text: str, jobs: Sequence[Job], parents: Sequence[Candidate]) -> None:
         """Each result joins the pool as it comes, the first few in place of their `parents`."""

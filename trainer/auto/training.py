@@ -74,7 +74,7 @@ def fit_auto(
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)
-        workers = Workers(jobs, progress, stages=len(ROUNDS) + 4)
+        workers = Workers(jobs, progress, stages=len(ROUNDS) + 5)
         search = Search(problem, budget, lineages, rng, workers)
         try:
             search.explore()

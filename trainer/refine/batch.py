@@ -84,6 +84,15 @@ class Batch:
         """The same rows with other targets, cut to the outputs' limits."""
         return self.replace(target=np.clip(target, *self.rules[:, :2].T))
 
+    def whitened(self, errors: Floats, colour: Floats) -> Floats:
+        """Each error less `colour` times the one before it in its segment."""
+        if not colour.any():
+            return errors
+        carried = np.empty_like(errors)
+        np.multiply(colour, errors[:-1], out=carried[1:])
+        carried[self.edges[:-1]] = 0
+        return errors - carried
+
     def known(self, network: Network) -> Floats:
         """The part of v that is not fed back: input taps, and 1."""
         taps = network.columns[network.carried : -1]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +11,12 @@ from rbfedge.runtime.arrays import Floats
 from .batch import Batch
 from .kernel import sensitivity
 from .network import Network
-from .objective import Likelihood, prior_for, work_of
+from .objective import Likelihood, Temper, prior_for, work_of
 
-__all__ = ["Descent", "Temper", "Term", "descend"]
+__all__ = ["Descent", "Term", "descend"]
 
 ATTEMPTS = 12  # dampings tried before an iteration gives up
 TOLERANCE = 3e-4  # a descent has settled when the log of the mean square falls by less a step
-
-
-class Temper(NamedTuple):
-    """How a network is held in check."""
-
-    strength: float  # of the prior
-    radius: float  # that no pole may leave
-    affine: bool = False  # are the units kept from reading the inputs?
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +51,14 @@ def descend(
     ends = [network.spans[name].stop for name in ("origin", "offsets", "projection")]
     learnt = min(end for end in ends if end > chosen[-1])
     square = np.s_[:learnt, :learnt] if len(chosen) == learnt else np.ix_(chosen, chosen)
-    parts = [Likelihood(network, t.batch, learnt, t.share) for t in terms]
+    parts = [Likelihood(network, t.batch, learnt, temper.colour, t.share) for t in terms]
     theta, squares = network.theta, [part.first for part in parts]
     cost = work_of(network, sum(len(term.batch) for term in terms))
     if not np.isfinite(np.concatenate(squares)).all():
         return Descent(network, cost, settled=True)
     gram = parts[0].grams(theta, squares[0])[0]
     try:
-        prior = prior_for(network, parts[0], gram, temper.strength)
+        prior = prior_for(network, parts[0], gram, temper)
     except np.linalg.LinAlgError:
         return Descent(network, cost, settled=True)
     precision, metric = prior.precision[square], prior.metric[square]

@@ -3,9 +3,11 @@
     loss = sum over batches and outputs of n log(mean squared error) + (theta - m)' R (theta - m)
 
 Free-run errors are far from independent, so n is the number of rows that their spectrum is worth.
+Whitened, as e(t) - a e(t-1), they are worth more rows, and a slow disturbance is not fitted.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
@@ -15,12 +17,22 @@ from rbfedge.runtime.arrays import Floats
 from .batch import FOLDS, Batch
 from .network import Network
 
-__all__ = ["Likelihood", "Prior", "independent_rows", "prior_for", "work_of"]
+__all__ = ["Likelihood", "Prior", "Temper", "colour_of", "independent_rows", "prior_for", "work_of"]
 
 EXACT = 1e-12  # a mean square, on scaled signals, below which nothing is left to gain
 LARGE = 5.0  # a coefficient of about this size is cancelling another, which rounds badly
 LEAST_TURNS = 1200  # rows that each output keeps
 SPECTRUM_ROWS = 8192
+
+
+class Temper(NamedTuple):
+    """How a network is held in check."""
+
+    strength: float  # of the prior
+    radius: float  # that no pole may leave
+    affine: bool = False  # are the units kept from reading the inputs?
+    breadth: float = 1.0  # above 1, the prior wants wider units
+    colour: float = 0.0  # the most by which errors are whitened
 
 
 def independent_rows(errors: Floats) -> Floats:
@@ -29,6 +41,12 @@ def independent_rows(errors: Floats) -> Floats:
     power = np.abs(rfft(errors, rows, axis=0)) ** 2 + EXACT
     memory = np.mean(power**2, axis=0) / np.mean(power, axis=0) ** 2 / 2
     return np.asarray(np.clip(len(errors) / memory, min(20, len(errors)), len(errors)))
+
+
+def colour_of(errors: Floats, most: float) -> Floats:
+    """Per output, the share of an error that carries over to the next row, from 0 to `most`."""
+    carried = np.einsum("ti,ti->i", errors[1:], errors[:-1])
+    return np.asarray(np.clip(carried / (np.einsum("ti,ti->i", errors, errors) + EXACT), 0, most))
 
 
 def work_of(network: Network, rows: int, extra: int = 0) -> float:
@@ -47,7 +65,7 @@ def _stride(network: Network, rows: int) -> int:
 class Likelihood:
     """One batch's term of the loss, for networks of one structure.
 
-    `share` multiplies the term.
+    `share` multiplies the term. With a `colour` above 0, the errors are whitened first.
     """
 
     def __init__(
@@ -55,6 +73,7 @@ class Likelihood:
         network: Network,
         batch: Batch,
         learnt: int,
+        colour: float = 0.0,
         share: float = 1.0,
         known: Floats | None = None,
     ) -> None:
@@ -66,14 +85,20 @@ class Likelihood:
         if (stride := _stride(network, len(batch))) > 1:
             turns = np.add.outer(np.arange(len(batch)), np.arange(network.outputs)) % stride == 0
             self._weight = batch.weight * turns * np.sqrt(stride)
-        self.first = self.mean_squares(network.theta)
-        independent = independent_rows(self._errors * batch.weight)
+        self._simulator.run(network.theta, self._errors)
+        self._colour = colour_of(self._errors * batch.weight, colour)
+        errors = batch.whitened(self._errors, self._colour)
+        self.first = self._mean_squares(errors)
+        independent = independent_rows(errors * batch.weight)
         self.count = share * np.minimum(independent, len(batch) / stride)
 
     def mean_squares(self, theta: Floats) -> Floats:
         """Per output."""
         self._simulator.run(theta, self._errors)
-        errors = self._errors * self._weight
+        return self._mean_squares(self.batch.whitened(self._errors, self._colour))
+
+    def _mean_squares(self, errors: Floats) -> Floats:
+        errors = errors * self._weight
         return np.asarray(np.einsum("ti,ti->i", errors, errors) / len(errors) + self.floor)
 
     def value(self, mean_squares: Floats) -> float:
@@ -85,7 +110,7 @@ class Likelihood:
         weight = self._weight * np.sqrt(self.count / mean_squares / len(self.batch))
         grams = np.zeros((FOLDS + 1 if folded else 1, self.learnt + 1, self.learnt + 1))
         self._simulator.accumulate(
-            theta, weight, self.batch.fold if folded else self._single, grams
+            theta, weight, self._colour, self.batch.fold if folded else self._single, grams
         )
         return grams
 
@@ -100,7 +125,7 @@ class Prior:
     row_precision: Floats  # of one unit's weights
 
 
-def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: float) -> Prior:
+def prior_for(network: Network, likelihood: Likelihood, gram: Floats, temper: Temper) -> Prior:
     """A prior on what the parameters do, so that it holds in any coordinates and at any rate.
 
     A unit should move the outputs by about their own spread at most, and be about as wide as the
@@ -129,12 +154,14 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
     first[carried, carried] = np.linalg.inv(
         spread[carried, carried] + 1e-3 * first[carried, carried]
     )
+    strength, breadth = temper.strength, temper.breadth
+    lightness = max(breadth**-1.7, 0.01)  # wide units cancel each other, so they must weigh more
     blocks = {
         "linear": (effect, spread, 0.03),
-        "weights": (effect, np.eye(network.units), 1.0),
+        "weights": (effect, np.eye(network.units), lightness),
         "origin": (first, cues.T @ cues / len(cues) + 1e-3 * np.eye(cues.shape[1]), 0.1),
-        "slopes": (np.eye(len(network.slopes)), np.eye(network.units), 1.0),
-        "offsets": (np.eye(len(network.slopes)), np.eye(network.units), 0.5),
+        "slopes": (np.eye(len(network.slopes)), np.eye(network.units), breadth),
+        "offsets": (np.eye(len(network.slopes)), np.eye(network.units), 0.5 * breadth**0.4),
         "projection": (np.eye(len(network.slopes)), spread, 1.0),
     }
     size = len(network.theta)
@@ -151,4 +178,4 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, strength: 
         pull = precision[span, span] @ network.theta[span]
         precision[span, span] += np.diag(np.resize(ridge, len(pull)))
         mean[span] = np.linalg.solve(precision[span, span], pull)
-    return Prior(mean, precision, metric, strength * effect)
+    return Prior(mean, precision, metric, strength * lightness * effect)

@@ -11,9 +11,9 @@ from rbfedge.runtime import Model, RbfEdgeError, Taps
 from ..record import Run
 from .batch import gather, windows
 from .convert import to_model, to_network
-from .marquardt import Temper, Term, descend
+from .marquardt import Term, descend
 from .network import Network
-from .objective import work_of
+from .objective import Temper, work_of
 
 __all__ = ["refine"]
 

@@ -10,6 +10,7 @@ from rbfedge.trainer.auto.noise_states import with_noise_states
 from rbfedge.trainer.auto.specialists import grafted
 from rbfedge.trainer.refine.batch import gather
 from rbfedge.trainer.refine.network import Network
+from rbfedge.trainer.refine.objective import Temper
 
 ROWS = 400
 U, Y = np.random.default_rng(0).normal(size=(2, ROWS, 2))
@@ -48,7 +49,7 @@ def test_departures_match_real_refits_of_a_linear_model():
     batch, regressors = batch_of(u, y), np.c_[u, np.ones(ROWS)]
     network = Network.blank(Taps(((),), ((0,),)), 0, cues=1)
     network.linear[:] = np.linalg.lstsq(regressors, y)[0].T
-    found = departure(network, refits(network, batch, strength=1e-6).steps, batch)
+    found = departure(network, refits(network, batch, Temper(1e-6, 1)).steps, batch)
     others, middle = batch.fold != 3, slice(165, 185)
     refitted = np.linalg.lstsq(regressors[others], y[others])[0]
     expected = regressors @ (network.linear.T - refitted)

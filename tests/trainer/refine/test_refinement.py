@@ -6,8 +6,9 @@ from rbfedge.runtime import Output, RbfEdgeError, Signal, Taps
 from rbfedge.trainer import fit
 from rbfedge.trainer.refine import refine
 from rbfedge.trainer.refine.batch import gather
-from rbfedge.trainer.refine.marquardt import Temper, Term, descend
+from rbfedge.trainer.refine.marquardt import Term, descend
 from rbfedge.trainer.refine.network import Network
+from rbfedge.trainer.refine.objective import Temper
 from tests import oracle
 
 (U, Y), TESTS = PLANTS["heavy noise"].records()

@@ -29,20 +29,22 @@ def random_network(rng, units):
 
 @pytest.mark.usefixtures("_build")
 @pytest.mark.parametrize(("units", "horizon"), [(3, 1), (9, 5), (1, 1000)])
-def test_gram_matrices_match_finite_differences(units, horizon):
+@pytest.mark.parametrize("colour", [np.zeros(2), np.array([0.9, 0.4])], ids=["plain", "whitened"])
+def test_gram_matrices_match_finite_differences(units, horizon, colour):
     rng = np.random.default_rng(units)
     run = rng.normal(size=(200, 2)), rng.normal(size=(200, 2))
     outputs = Output("level", integrating=True), Output("flow", limits=(-0.3, 0.4))
     batch = gather([run], [(0, 1, 90), (0, 100, 200)], [Signal("a"), Signal("b")], outputs, 2)
     batch, network = batch.lasting(0.9).ahead(horizon, lead=3), random_network(rng, units)
-    size = len(network.theta)
+    size, weight = len(network.theta), rng.choice([0, 0.5, 1], batch.weight.shape)
 
     def errors(step):
-        return batch.trace(network.with_theta(network.theta + step))[0]
+        plain = batch.trace(network.with_theta(network.theta + step))[0]
+        return weight * batch.whitened(plain, colour)
 
     columns = np.array([*((errors(-h) - errors(h)) / 2e-7 for h in 1e-7 * np.eye(size)), errors(0)])
     grams = np.zeros((FOLDS + 1, size + 1, size + 1))
-    batch.simulator(network, size).accumulate(network.theta, batch.weight, batch.fold, grams)
+    batch.simulator(network, size).accumulate(network.theta, weight, colour, batch.fold, grams)
     for fold, gram in enumerate(grams):
         rows = columns[:, batch.fold == fold].reshape(size + 1, -1)
         np.testing.assert_allclose(gram, np.tril(rows @ rows.T), atol=1e-5)
