@@ -18,7 +18,7 @@ from .probes import LEAST_ROWS, probes
 from .problem import Problem
 from .search import Search
 from .starts import plain_arx
-from .states import hidden, standardised
+from .states import detached, hidden, standardised
 from .teaching import TEACHING_ROWS
 
 __all__ = ["finish"]
@@ -48,6 +48,7 @@ def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network
 def _observed(search: Search, network: Network, task: Task) -> Network:
     if task.hides:
         network = hidden(network, task.limited)
+    network = detached(network, task.batch)
     network = standardised(network, task.batch.trace(network)[1])
     searched = search.problem.search_task(TEACHING_ROWS).batch
     likely = likely_errors(search.pool, searched, task.batch.lasting(0))

@@ -5,9 +5,19 @@ import numpy as np
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.signals import Taps
 
+from ..refine.batch import Batch
 from ..refine.network import Network
+from .survey import regress
 
-__all__ = ["filtered", "hidden", "observability_root", "root", "standardised", "transformed"]
+__all__ = [
+    "detached",
+    "filtered",
+    "hidden",
+    "observability_root",
+    "root",
+    "standardised",
+    "transformed",
+]
 
 
 def transformed(network: Network, forward: Floats, back: Floats, mean: Floats) -> Network:
@@ -53,6 +63,27 @@ def standardised(network: Network, v: Floats) -> Network:
     variances, axes = np.linalg.eigh(centred.T @ centred / len(v))
     sizes = np.sqrt(np.maximum(variances, 1e-10 * variances.max(initial=1)))
     return transformed(network, axes / sizes @ axes.T, axes * sizes @ axes.T, mean)
+
+
+def detached(network: Network, batch: Batch) -> Network:
+    """The states less what the input taps already hold of them.
+
+    A state that copies a tap can cancel it with a large coefficient. Started from zero, such a
+    network passes through numbers that fixed point cannot hold.
+    """
+    columns, n = network.columns, network.states
+    pairs = [(k, (kind, i, lag - 1)) for k, (kind, i, lag) in enumerate(columns) if kind == "input"]
+    now = [k for k, earlier in pairs if earlier in columns]
+    before = [columns.index(earlier) for _, earlier in pairs if earlier in columns]
+    _, v = batch.trace(network)
+    centred = v - v.mean(axis=0)
+    held = regress(centred[:, now], centred[:, :n], ridge=0.01)[0].T
+    network = network.with_theta(network.theta.copy())
+    for matrix in (network.linear, network.projection):
+        matrix[:, now] += matrix[:, :n] @ held
+    network.linear[network.outputs :, before] -= held
+    network.origin[:n] -= held @ regress(batch.cues, v[batch.edges[:-1]][:, now])[0].T
+    return network
 
 
 def hidden(network: Network, keep: tuple[bool, ...]) -> Network:

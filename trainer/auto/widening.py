@@ -15,10 +15,10 @@ from .candidate import Candidate, Task, fitted
 
 __all__ = ["ITERATIONS", "broadened"]
 
-STAGES = 2
+STAGES = 3
 ITERATIONS = 30  # at each stage
 SOFTENING = 0.6  # multiplies the slopes at each stage
-BREADTH = 5.0  # and this the prior's, so that they stay so
+BREADTH = 3.0  # and this the prior's, so that they stay so
 TOLERANCE = 0.03  # in log RMSE: how much of the fit may be given up
 
 

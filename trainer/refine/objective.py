@@ -31,7 +31,7 @@ class Temper(NamedTuple):
     strength: float  # of the prior
     radius: float  # that no pole may leave
     affine: bool = False  # are the units kept from reading the inputs?
-    breadth: float = 1.0  # above 1, the prior wants wider units
+    breadth: float = 1.0  # above 1, the prior wants wider units, and lets them weigh more
     colour: float = 0.0  # the most by which errors are whitened
 
 
@@ -155,13 +155,12 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, temper: Te
         spread[carried, carried] + 1e-3 * first[carried, carried]
     )
     strength, breadth = temper.strength, temper.breadth
-    lightness = max(breadth**-1.7, 0.01)  # wide units cancel each other, so they must weigh more
     blocks = {
         "linear": (effect, spread, 0.03),
-        "weights": (effect, np.eye(network.units), lightness),
+        "weights": (effect, np.eye(network.units), 1 / breadth),
         "origin": (first, cues.T @ cues / len(cues) + 1e-3 * np.eye(cues.shape[1]), 0.1),
         "slopes": (np.eye(len(network.slopes)), np.eye(network.units), breadth),
-        "offsets": (np.eye(len(network.slopes)), np.eye(network.units), 0.5 * breadth**0.4),
+        "offsets": (np.eye(len(network.slopes)), np.eye(network.units), 0.5),
         "projection": (np.eye(len(network.slopes)), spread, 1.0),
     }
     size = len(network.theta)
@@ -178,4 +177,4 @@ def prior_for(network: Network, likelihood: Likelihood, gram: Floats, temper: Te
         pull = precision[span, span] @ network.theta[span]
         precision[span, span] += np.diag(np.resize(ridge, len(pull)))
         mean[span] = np.linalg.solve(precision[span, span], pull)
-    return Prior(mean, precision, metric, strength * lightness * effect)
+    return Prior(mean, precision, metric, strength / breadth * effect)

@@ -1,14 +1,19 @@
-"""The steps after the search, on small networks whose answers are known."""
+"""Parts of the default trainer, on small networks whose answers are known."""
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from rbfedge.runtime import Output, Signal, Taps
+from rbfedge.trainer.auto.candidate import Task, fitted, run_error
 from rbfedge.trainer.auto.drift import anchored
 from rbfedge.trainer.auto.folds import departure, refits
 from rbfedge.trainer.auto.noise_states import with_noise_states
 from rbfedge.trainer.auto.specialists import grafted
+from rbfedge.trainer.auto.states import detached
+from rbfedge.trainer.auto.widening import broadened
 from rbfedge.trainer.refine.batch import gather
+from rbfedge.trainer.refine.marquardt import Term, descend
 from rbfedge.trainer.refine.network import Network
 from rbfedge.trainer.refine.objective import Temper
 
@@ -42,6 +47,48 @@ def test_a_graft_decides_its_output_and_leaves_the_other(output, limited):
     expected[:, [output]] = batch_of(U, Y[:, [output]]).trace(part)[0]
     both = grafted(shared, part, output, np.eye(1), limited)
     np.testing.assert_allclose(batch_of(U, Y).trace(both)[0], expected, atol=1e-12)
+
+
+def test_states_lose_what_the_taps_hold_and_the_run_stays_the_same():
+    network = network_of(Taps(((1,),), ((0, 1, 2, 4),)), states=2, units=3, seed=4)
+    network.linear[1, network.columns.index(("input", 0, 0))] = 5  # the first state copies lag 1
+    batch = gather([(U[:, :1], Y[:, :1])], [(0, 9, ROWS)], [Signal("u")], [Output("y")], 8)
+    (errors, v), (same, new) = (batch.trace(n) for n in (network, detached(network, batch)))
+    np.testing.assert_allclose(same, errors, atol=1e-8)
+    assert new[:, 0].std() < 0.2 * v[:, 0].std()
+
+
+def test_widening_carries_a_smooth_curve_on_and_spares_a_sharp_one():
+    u = np.random.default_rng(1).uniform(-1, 1, (ROWS, 1))
+    narrow = Network.blank(Taps(((),), ((0,),)), 0, cues=1).replace(
+        weights=np.zeros((1, 4)),
+        slopes=np.full((1, 4), 2.5),
+        offsets=2.5 * np.linspace(-1, 1, 4)[None],
+        projection=np.array([[1.0, 0.0]]),
+    )
+
+    def before_and_after(curve):
+        batch = batch_of(u, curve(u) + 0.02 * Y[:, :1])
+        task = Task(batch, 0.99, 4, 0, 1, None, True, 1, 0)
+        before = fitted(narrow, task, Temper(0.1, 0.99), 100)[0]
+        return before, broadened(before, task)
+
+    beyond = batch_of(1.6 * u, (1.6 * u) ** 3)
+    before, after = (run_error(c.network, beyond) for c in before_and_after(lambda x: x**3))
+    assert after < before - np.log(1.5)
+    before, after = before_and_after(lambda x: np.sin(9 * x))
+    assert after is before
+
+
+def test_whitening_makes_a_fit_surer_under_a_slow_disturbance():
+    blank, misses = Network.blank(Taps(((),), ((0,),)), 0, cues=1), []
+    for seed in range(8):
+        u, noise = np.random.default_rng(seed).normal(size=(2, ROWS, 1))
+        terms = [Term(batch_of(u, 0.5 * u + lfilter([0.1], [1, -0.98], noise, axis=0)))]
+        fits = [descend(blank, terms, 20, Temper(1e-3, 0.99, colour=c)) for c in (0, 0.97)]
+        misses.append([fit.network.linear[0, 0] - 0.5 for fit in fits])
+    plain, whitened = np.linalg.norm(misses, axis=0)
+    assert whitened < plain / 2
 
 
 def test_departures_match_real_refits_of_a_linear_model():
