@@ -101,12 +101,12 @@ def frozen_deviations(model: Model, frozen: Build) -> tuple[Deviation, Deviation
 
 def _predictable_rows(model: Model, u: Floats, start: Floats) -> int:
     """All rows, unless the free run is chaotic. No precision follows such a run for long, so then
-    it counts only until a nudge to its start has grown a hundredfold."""
+    it counts only until a nudge to its start has grown tenfold."""
     nudge = 1e-10 * np.array([output.scale for output in model.outputs])
     with np.errstate(all="ignore"):
         apart = np.abs(model.simulate(u, start + nudge) - model.simulate(u, start))
     growth = (apart / nudge).max(axis=1)
-    return len(u) if growth.max() < 1e6 else max(int(np.argmax(growth > 100)), len(start) + 1)
+    return len(u) if growth.max() < 1e6 else max(int(np.argmax(growth > 10)), len(start) + 1)
 
 
 def _deviation(model: Model, precision: str, built: Floats, exact: Floats, y: Floats) -> Deviation:

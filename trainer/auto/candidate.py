@@ -87,7 +87,7 @@ class Candidate:
         """
         states = max(self.network.carried, 1)
         memory = max(0.1 / max(1 - self.network.radius(), 1e-6), 1)
-        price = (0.9 * np.log(states) + 1.5 * np.log(memory)) / np.sqrt(self.evidence)
+        price = (0.9 * np.log(states) + 0.6 * np.log(memory)) / np.sqrt(self.evidence)
         return self.promise + self.roughness / 2 + float(price)
 
 

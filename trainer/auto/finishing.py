@@ -10,7 +10,7 @@ from ..refine.network import Network
 from ..refine.objective import Temper
 from .candidate import Candidate, Task, fitted, run_error, validated
 from .committee import likely_errors, members
-from .drift import anchored
+from .drift import without_drift
 from .drill import BOUNDS, Drill, safe_bound
 from .observer import with_observer
 from .opening import start_gains
@@ -34,11 +34,13 @@ def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network
     Also the simulator inside it, which is `chosen` unless ARX serves better, and its network.
     """
     problem, task = search.problem, search.problem.task(OBSERVER_ROWS)
-    network = _observed(search, chosen.network, task)
+    network = chosen.network
+    if any(output.integrating for output in problem.outputs):
+        # The starts stay as they are, or they would take up some of the drift as an offset.
+        network = without_drift(network, problem.runs_from_start(), task.radius)
+    network = _observed(search, network, task)
     if rival := _better_arx(problem, task, network, chosen):
         chosen, network = rival, rival.network
-    if any(output.integrating for output in problem.outputs):
-        network = anchored(network, problem.runs_from_start(), task.radius)
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
     start = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)

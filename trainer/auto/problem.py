@@ -25,6 +25,7 @@ SURVEY_ROWS = 20_000
 CLEAN = 0.04  # one-step error, as a share of the spread, below which outputs can serve as states
 # The outputs help to foretell a very smooth input even in open loop, but by less than this.
 CLEAR_FEEDBACK = 3e-3
+SOME_GAIN, CLEAR_GAIN = 0.01, 0.1  # of the present inputs, one step ahead
 SERIES_HORIZON = 3  # without inputs a long free run only finds the mean
 
 
@@ -39,6 +40,7 @@ class Problem:
     input_lags: LagSets | None  # the user's
     output_lags: LagSets | None
     first_lag: int = 1
+    clearly_direct: bool = False  # is lag 0 asked for, or of much use?
     feedback: bool = False
     dead_times: tuple[int, ...] = ()
     period: int = 0  # of the inputs, if they repeat
@@ -126,13 +128,18 @@ class Problem:
         )
 
     def integrating(self, which: Sequence[bool]) -> "Problem":
-        """The problem in which these outputs are modelled by their increments."""
+        """The problem in which these outputs are modelled by their increments.
+
+        They were probably logged under control, which would explain a slight gain from lag 0.
+        """
         outputs = list(self.outputs)
         for i in np.flatnonzero(which):
             steps = np.concatenate([np.diff(y[:, i]) for _, y in self.runs])
             scale = float(np.sqrt(np.mean(steps**2))) or 1.0
             outputs[i] = dataclasses.replace(outputs[i], integrating=True, offset=0.0, scale=scale)
-        return dataclasses.replace(self, outputs=tuple(outputs))
+        first = 0 if self.clearly_direct else 1
+        delays = tuple(max(delay, first) for delay in self.dead_times)
+        return dataclasses.replace(self, outputs=tuple(outputs), first_lag=first, dead_times=delays)
 
 
 def pose(problem: Problem, direct: bool | None) -> Problem:
@@ -145,9 +152,8 @@ def pose(problem: Problem, direct: bool | None) -> Problem:
     problem = dataclasses.replace(problem, outputs=outputs)
     batch = problem.batch(SURVEY_ROWS)
     suspected = survey.has_feedback(batch)
-    if direct is None:
-        direct = not suspected and survey.uses_present(batch)
-    first = 0 if direct else 1
+    gain = float(direct) if direct is not None else 0 if suspected else survey.present_gain(batch)
+    first = 0 if gain > SOME_GAIN else 1
     most = max(first, min(MAX_DEAD_TIME, problem.longest // 5))
     dead_times = () if problem.input_lags else survey.dead_times(batch, first, most)
     period = survey.period(max((u for u, _ in problem.runs), key=len)[:MAX_ROWS])
@@ -155,6 +161,7 @@ def pose(problem: Problem, direct: bool | None) -> Problem:
     return dataclasses.replace(
         problem,
         first_lag=first,
+        clearly_direct=gain > CLEAR_GAIN,
         feedback=suspected and survey.has_feedback(batch, CLEAR_FEEDBACK),
         period=period,
         dead_times=dead_times,

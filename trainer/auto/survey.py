@@ -17,10 +17,10 @@ __all__ = [
     "limits",
     "pace",
     "period",
+    "present_gain",
     "regress",
     "remembers",
     "supported_order",
-    "uses_present",
 ]
 
 FEEDBACK_ROWS = 8000
@@ -99,11 +99,11 @@ def arx_errors(batch: Batch, first_lags: Sequence[int]) -> Floats:
     return np.asarray(optimism * regress(rows * regressors, rows * batch.target)[1])
 
 
-def uses_present(batch: Batch) -> bool:
-    """Does the present input tell something about the present output that the past does not?"""
+def present_gain(batch: Batch) -> float:
+    """The share of a one-step mean squared error that the present inputs remove, beyond chance."""
     inputs = batch.u.shape[1]
     without, with_it = (np.sum(arx_errors(batch, [lag] * inputs) ** 2, axis=0) for lag in (1, 0))
-    return bool((with_it < without * (0.99 - (8 + 2 * inputs) / len(batch))).any())
+    return float(np.max((without - with_it) / (without + 1e-300))) - (8 + 2 * inputs) / len(batch)
 
 
 def dead_times(batch: Batch, first: int, most: int) -> tuple[int, ...]:

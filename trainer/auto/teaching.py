@@ -24,7 +24,10 @@ def agree(search: Search) -> Candidate:
     """One network that answers as the search's committee does."""
     problem, pool = search.problem, search.pool
     task, whole = problem.task(TEACHING_ROWS), problem.task()
-    pool = [replace(c, network=without_drift(c.network, task.batch, task.radius)) for c in pool]
+    pool = [
+        replace(c, network=without_drift(c.network, task.batch, task.radius, "origin"))
+        for c in pool
+    ]
     if problem.inputs and problem.search_task(TEACHING_ROWS).batch.measured.any():
         pool = sorted((_judged(c, task) for c in pool), key=lambda candidate: candidate.merit)
     committee = members(pool)

@@ -6,9 +6,10 @@ from scipy.signal import lfilter
 
 from rbfedge.runtime import Output, Signal, Taps
 from rbfedge.trainer.auto.candidate import Task, fitted, run_error
-from rbfedge.trainer.auto.drift import anchored
+from rbfedge.trainer.auto.drift import without_drift
 from rbfedge.trainer.auto.folds import departure, refits
 from rbfedge.trainer.auto.noise_states import with_noise_states
+from rbfedge.trainer.auto.problem import Problem, pose
 from rbfedge.trainer.auto.specialists import grafted
 from rbfedge.trainer.auto.states import detached
 from rbfedge.trainer.auto.widening import broadened
@@ -116,10 +117,20 @@ def test_a_noise_model_can_mend_a_fast_response_and_keeps_the_steady_state():
     assert steady.trace(driven)[0][-1] == pytest.approx(steady.trace(network)[0][-1])
 
 
-def test_an_integrators_bias_is_refitted_whatever_its_fitted_start():
+def test_an_integrators_bias_is_refitted_and_nothing_else():
     u = U[:, :1]
     y = np.cumsum(u + 0.02, axis=0)
     batch = gather([(u, y)], [(0, 1, ROWS)], [Signal("u")], [Output("y", integrating=True)], 8)
     network = Network.blank(Taps(((),), ((0,),)), 0, cues=1)
-    network.linear[:], network.origin[:] = [1, 0.05], -5
-    assert anchored(network, batch, 0.999).linear[0] == pytest.approx([1, 0.02], abs=1e-4)
+    network.linear[:] = [1, 0.05]
+    assert without_drift(network, batch, 0.999).theta == pytest.approx([1, 0.02, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("share", "direct", "first_lags"), [(0.2, None, (0, 1)), (0.2, True, (0, 0)), (1, None, (0, 0))]
+)
+def test_an_integrator_reads_the_present_input_only_on_clear_grounds(share, direct, first_lags):
+    u, noise = np.random.default_rng(0).normal(size=(2, 4000, 1))
+    y = np.cumsum(share * u + np.roll(u, 1) + noise, axis=0)
+    problem = pose(Problem([(u, y)], (Signal("u"),), (Output("y"),), 4, None, None), direct)
+    assert (problem.first_lag, problem.integrating([True]).first_lag) == first_lags
