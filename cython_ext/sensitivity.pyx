@@ -174,7 +174,7 @@ cdef class Simulator:
     cdef double *now
     cdef double *following
     cdef double *drift
-    cdef double *before  # [J, e] of the row before
+    cdef double *before  # the last `drift`, and then the last errors
     cdef double *chunk
     cdef double *zeros
     cdef double *direct  # drows/dtheta with x held
@@ -213,7 +213,7 @@ cdef class Simulator:
         self.now = self.reserve((self.outputs + self.carried) * self.width)
         self.following = self.reserve((self.outputs + self.carried) * self.width)
         self.drift = self.reserve(self.outputs * self.width)
-        self.before = self.reserve(self.outputs * self.width)
+        self.before = self.reserve(self.outputs * (self.width + 1))
         self.chunk = self.reserve((CHUNK + self.outputs) * self.width)
         self.zeros, self.gram = self.reserve(self.tall), self.reserve(self.width * self.width)
         self.direct = self.reserve(self.rows * self.width)
@@ -272,23 +272,25 @@ cdef class Simulator:
                     self.differentiate()
                     self.advance_sensitivities()
                     for i in range(self.outputs):
-                        self.write_row(self.chunk + held * self.width, i, weight[t, i], colour[i])
+                        if weight[t, i] != 0 or colour[i] != 0:
+                            self.write_row(held, i, weight[t, i], colour[i])
                         held += weight[t, i] != 0
                     self.advance(t)
             add_gram(self.gram, self.chunk, held, self.width)
             self.hand_over(&grams[current, 0, 0])
 
-    cdef inline void write_row(self, double *row, int i, double weight, double colour) noexcept nogil:
-        """Output i's row of [J, e]."""
+    cdef inline void write_row(self, int held, int i, double weight, double colour) noexcept nogil:
+        """Output i's row of [J, e], after the rows that the chunk holds."""
+        cdef lane *row = at(self.chunk + held * self.width)
         cdef lane *drift = at(self.drift + i * self.width)
         cdef lane *before = at(self.before + i * self.width)
-        cdef double last = (<double *> before)[self.learnt]
+        cdef double *errors = self.before + self.outputs * self.width
         cdef int k
         for k in range(self.width // LANES):
-            at(row)[k] = splat(weight) * (drift[k] - splat(colour) * before[k])
+            row[k] = splat(weight) * (drift[k] - splat(colour) * before[k])
             before[k] = drift[k]
-        row[self.learnt] = weight * (self.error[i] - colour * last)
-        (<double *> before)[self.learnt] = self.error[i]
+        (<double *> row)[self.learnt] = weight * (self.error[i] - colour * errors[i])
+        errors[i] = self.error[i]
 
     cdef void hand_over(self, double *total) noexcept nogil:
         """Move the lower triangle of `gram` into `total`, which is not padded."""
@@ -331,7 +333,7 @@ cdef class Simulator:
     cdef void begin_sensitivities(self, int segment) noexcept nogil:
         cdef int i, k, count = self.cues.shape[1]
         cdef double *row
-        memset(self.before, 0, self.outputs * self.width * sizeof(double))
+        memset(self.before, 0, self.outputs * (self.width + 1) * sizeof(double))
         for i in range(self.carried + self.outputs):
             if i < self.carried:
                 row = self.now + (self.outputs + i) * self.width
