@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from rbfedge.runtime.model import Model
 
 from ..refine.convert import to_model
@@ -41,6 +43,8 @@ def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network
     network = _observed(search, network, task)
     if rival := _better_arx(problem, task, network, chosen):
         chosen, network = rival, rival.network
+    # A resonance magnifies the rounding of its coefficients, so they are given as a chip has them.
+    network = network.replace(linear=network.linear.astype(np.float32).astype(float))
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
     start = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)
