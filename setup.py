@@ -26,9 +26,11 @@ if X86 and not MSVC:
     INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
 
 # The core's loops are a few values long: as calls to memset and memmove they would be far slower.
-SHORT_LOOPS = ["-fno-builtin", "-fno-wrapv", "-fno-tree-vectorize", "-fno-trapping-math"]
+SHORT_LOOPS = ["-fno-builtin", "-fno-wrapv", "-fno-tree-vectorize"]
+# Nothing reads the floating-point flags, so a choice between two values needs no branch.
+NO_TRAPS = ["-fno-trapping-math"]
 # Its builds are each of several files, which share names that another build must not see.
-CORE_FLAGS = [] if MSVC else [*SHORT_LOOPS, "-fvisibility=hidden"]
+CORE_FLAGS = [] if MSVC else [*SHORT_LOOPS, *NO_TRAPS, "-fvisibility=hidden"]
 
 # Source file in cython_ext/ -> its builds, each with its compiler flags. "" keeps the plain name.
 ONCE = {"": []}

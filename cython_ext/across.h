@@ -12,7 +12,7 @@
 #else
 
 #define RBF_LIKELY(test) __builtin_expect_with_probability(test, 1, 1)
-#define rbf_abs __builtin_fabs
+#define rbf_abs __builtin_fabs /* one instruction, where core/order.h takes two */
 #define RBF_EACH_LANE(i) _Pragma("GCC unroll 8") for (int i = 0; i < RBF_LANES; i++)
 
 #if RBF_LANES == 8

@@ -6,7 +6,7 @@ from rbfedge.tools.plants import Tank
 from rbfedge.trainer import fit
 
 OPTIONS = {
-    "auto": {"effort": "quick", "max_units": 8, "jobs": 1},
+    "auto": {"max_units": 8, "jobs": 1},
     "multiscale": {"output_lags": 2, "input_lags": 2, "units": 12, "noise_lags": 3},
     "gradient": {"output_lags": 2, "input_lags": 2, "units": 10, "epochs": 20},
 }

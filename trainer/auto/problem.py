@@ -152,7 +152,7 @@ def pose(problem: Problem, direct: bool | None) -> Problem:
     problem = dataclasses.replace(problem, outputs=outputs)
     batch = problem.batch(SURVEY_ROWS)
     suspected = survey.has_feedback(batch)
-    gain = float(direct) if direct is not None else 0 if suspected else survey.present_gain(batch)
+    gain = survey.present_gain(batch) if direct is None and not suspected else float(bool(direct))
     first = 0 if gain > SOME_GAIN else 1
     most = max(first, min(MAX_DEAD_TIME, problem.longest // 5))
     dead_times = () if problem.input_lags else survey.dead_times(batch, first, most)
