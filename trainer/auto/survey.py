@@ -103,7 +103,7 @@ def present_gain(batch: Batch) -> float:
     """The share of a one-step mean squared error that the present inputs remove, beyond chance."""
     inputs = batch.u.shape[1]
     without, with_it = (np.sum(arx_errors(batch, [lag] * inputs) ** 2, axis=0) for lag in (1, 0))
-    return float(np.max((without - with_it) / (without + 1e-300))) - (8 + 2 * inputs) / len(batch)
+    return float(np.max((without - with_it) / (without + 1e-300)) - (8 + 2 * inputs) / len(batch))
 
 
 def dead_times(batch: Batch, first: int, most: int) -> tuple[int, ...]:
