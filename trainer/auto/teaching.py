@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..refine.objective import work_of
-from .candidate import Candidate, Task, fitted
+from .candidate import Candidate, Task, fitted, run_error
 from .committee import lesson, members
 from .drift import without_drift
 from .lineage import evolve
@@ -24,11 +24,12 @@ def agree(search: Search) -> Candidate:
     """One network that answers as the search's committee does."""
     problem, pool = search.problem, search.pool
     task, whole = problem.task(TEACHING_ROWS), problem.task()
+    searched = problem.search_task(TEACHING_ROWS)
     pool = [
         replace(c, network=without_drift(c.network, task.batch, task.radius, "origin"))
         for c in pool
     ]
-    if problem.inputs and problem.search_task(TEACHING_ROWS).batch.measured.any():
+    if problem.inputs and searched.batch.measured.any():
         pool = sorted((_judged(c, task) for c in pool), key=lambda candidate: candidate.merit)
     committee = members(pool)
     count = max(STUDENTS - len(problem.outputs), 1)  # with more outputs, each move costs more
@@ -37,7 +38,7 @@ def agree(search: Search) -> Candidate:
         taught = lesson(pool, task.batch, probes(task.batch, search.rng))
         copied = lesson(committee, task.batch, task.batch)
         # Where the committee has seen only a sample, the record itself has more to tell.
-        sampled = len(task.batch) < len(whole.batch) and problem.search_task(TEACHING_ROWS).hides
+        sampled = len(task.batch) < len(whole.batch) and searched.hides
         task = replace(task, batch=copied.joined(taught), repeats=1)
         whole = replace(whole, batch=whole.batch.joined(taught)) if sampled else task
         students.append(pool[len(pool) // 4])  # a plainer network may be the better start
@@ -49,7 +50,7 @@ def agree(search: Search) -> Candidate:
 
 def _judged(candidate: Candidate, task: Task) -> Candidate:
     """Scored on the free run, which is a fair test of a network fitted on short horizons."""
-    error = fitted(candidate.network, task, candidate.temper, iterations=0)[0].fit
+    error = run_error(candidate.network, task.batch) + task.log_scale
     return replace(candidate, fit=error, score=error)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..refine.batch import Batch
 from ..refine.network import Network
-from .candidate import Candidate, Task, fitted
+from .candidate import Candidate, Task, fitted, run_error
 
 __all__ = ["ITERATIONS", "broadened"]
 
@@ -24,7 +24,7 @@ TOLERANCE = 0.03  # in log RMSE: how much of the fit may be given up
 
 def broadened(candidate: Candidate, task: Task) -> Candidate:
     """The candidate with wider units, if they fit about as well. It keeps its scores."""
-    worst = fitted(candidate.network, task, candidate.temper, iterations=0)[0].fit + TOLERANCE
+    worst = run_error(candidate.network, task.batch) + task.log_scale + TOLERANCE
     for _ in range(STAGES if candidate.network.units else 0):
         network = _softened(candidate.network, task.batch)
         if network.radius() > candidate.temper.radius:
