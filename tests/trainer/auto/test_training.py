@@ -67,6 +67,12 @@ def test_an_integrator_is_found():
     assert any("integrates" in sentence for sentence in verdict(model))
 
 
+def test_an_integrator_does_not_drift_over_its_own_record():
+    (u, y), _ = PLANTS["integrator"].records()
+    errors = trained("integrator").simulate(u[:800], y[:20]) - y[:800]
+    assert abs(errors.mean()) < 0.5 * errors.std()
+
+
 def test_one_step_keeps_up_with_arx_on_a_clean_oversampled_plant():
     rng = np.random.default_rng(0)
     u = lfilter(*butter(8, 0.2), rng.normal(size=1200))
