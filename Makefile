@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := setup.py $(shell find cython_ext -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')

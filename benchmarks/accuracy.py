@@ -126,7 +126,10 @@ def show_accuracy(entries, results):
             rows.append([record.removesuffix(".csv"), free, best, *ratios, verdict])
     against = ["/ best peer", "/ ARX", "One step / ARX"]
     show(["Test record", "Free-run RMSE", "Best peer", *against, "Target"], rows)
-    scores = [geometric_mean(map(ratio, entries, seed)) for seed in zip(*results, strict=True)]
+    scores = [
+        geometric_mean(map(ratio, entries, seed, strict=True))
+        for seed in zip(*results, strict=True)
+    ]
     each = ", ".join(f"{score:.3f}" for score in scores)
     print(f"Score over {len(entries)} entries: {np.median(scores):.3f} (by seed: {each})\n")
 

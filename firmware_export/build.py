@@ -65,7 +65,7 @@ class Build:
         target.run(inputs[:given], outputs[:given])
         return self.decode(target.forecast(inputs[given:]))
 
-    def _target(self) -> "Target":
+    def _target(self) -> Target:
         module = kernel("target", self.precision)
         target: Target = module.Target(self.layout.sizes, self.layout.tables)
         return target

@@ -1,10 +1,9 @@
 """What a header will cost on a microcontroller, worked out from its sizes with no compiler."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-
-import numpy as np
 
 from .build import Build
 from .pasting import core_text
@@ -54,10 +53,10 @@ def estimate(build: Build) -> Cost:
     sizes, precision = build.layout.sizes, build.precision
     arrays = re.findall(r"RBF_ARRAY\(.*RBF\((\w+)\)", resolve_parts(core_text("state"), sizes))
     return Cost(
-        flash=_rough(build.table_bytes + np.dot(CODE_BYTES[precision], code_parts(sizes))),
+        flash=_rough(build.table_bytes + math.sumprod(CODE_BYTES[precision], code_parts(sizes))),
         ram=_rough(4 * sum(sizes[length] for length in arrays) + _SPARE_RAM),
         step={
-            target: _rough(np.dot(costs, step_work(sizes)))
+            target: _rough(math.sumprod(costs, step_work(sizes)))
             for (arithmetic, target), costs in STEP_COSTS.items()
             if arithmetic == precision
         },

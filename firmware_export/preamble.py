@@ -22,7 +22,7 @@ _RULES = {"sgd": "normalised gradient descent", "rls": "recursive least squares"
 _MOVES = {"none": "", "centres": ", and moves centres", "full": ", and moves centres and widths"}
 
 
-def preamble_values(header: "Header") -> dict[str, object]:
+def preamble_values(header: Header) -> dict[str, object]:
     """What templates/header.h.j2 needs, but for the code."""
     model = header.model
     bits = header.build.bits if isinstance(header.build, FixedBuild) else ()

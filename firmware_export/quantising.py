@@ -101,7 +101,7 @@ def _matrix(values: Floats) -> NDArray[np.int32]:
 
 
 def _integers(values: ArrayLike, bits: ArrayLike, most: int = _INT32) -> NDArray[np.int32]:
-    scaled = np.rint(np.asarray(values) * np.exp2(bits))
+    scaled = np.rint(np.asarray(values) * np.exp2(np.asarray(bits)))
     return np.asarray(scaled.clip(-most, most).astype(np.int32).ravel())
 
 
@@ -129,7 +129,7 @@ def _signal_tables(layout: Layout, bits: NDArray[np.int_]) -> dict[str, NDArray[
     offset, scale, _ = layout.tables["scaling"].reshape(-1, 3).T
     n = np.array([min(bits_for(step, 2**REAL_BITS), REAL_BITS) for step in np.ldexp(scale, bits)])
     m = np.ldexp(scale, bits + n - REAL_BITS)
-    scaling = [_integers(offset, bits), _integers(m, REAL_BITS), _integers(1 / m, REAL_BITS), n]
+    scaling = _integers(offset, bits), _integers(m, REAL_BITS), _integers(1 / m, REAL_BITS), n
     output_bits = bits[layout.sizes["INPUTS"] :]
     return {
         "scaling": np.column_stack(scaling).astype(np.int32).ravel(),

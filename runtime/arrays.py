@@ -26,7 +26,7 @@ def as_columns(values: Any, what: str, count: int | None = None) -> Floats:
         if hasattr(values, "filled"):
             array = values.astype(float).filled(np.nan)  # a masked value is a missing one
         array = np.asarray(array, dtype=np.float64, order="C")
-    except (OverflowError, TypeError, ValueError):
+    except OverflowError, TypeError, ValueError:
         raise RbfEdgeError(f"the {what} must be real numbers, one row per sample") from None
     if array.ndim == 1:
         array = array[:, None]

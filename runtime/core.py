@@ -15,7 +15,7 @@ else:
     LANES, Stepper, track_margins = _build.LANES, _build.Stepper, _build.track_margins
 
 
-def best_build(model: "Model") -> tuple[type[Stepper], int]:
+def best_build(model: Model) -> tuple[type[Stepper], int]:
     """The stepper that runs `model` fastest, and its lanes.
 
     A small model leaves most of 8 lanes idle, and a sum across 4 takes less time.

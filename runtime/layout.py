@@ -31,7 +31,7 @@ class Layout:
     tables: dict[str, NDArray[Any]]
 
 
-def lay_out(model: "Model", rule: Rule, lanes: int = 1) -> Layout:
+def lay_out(model: Model, rule: Rule, lanes: int = 1) -> Layout:
     """Arrange `model`, learning by `rule`, for a core that takes `lanes` values at a time."""
     sizes: dict[str, int] = {}
     tables: dict[str, NDArray[Any]] = {}
@@ -69,7 +69,7 @@ def _windows(rows: ArrayLike, lanes: int, fill: ArrayLike = 0.0) -> Floats:
     return _banded(padded[np.add.outer(range(len(matrix)), range(lanes)).ravel()], lanes)
 
 
-def _signals(model: "Model", lanes: int) -> Layout:
+def _signals(model: Model, lanes: int) -> Layout:
     signals, outputs = (*model.inputs, *model.outputs), model.outputs
     margins = [RANGE_MARGIN * (s.high - s.low) for s in signals]
     ranges = [(s.low - m, s.high + m) for s, m in zip(signals, margins, strict=True)]
@@ -97,7 +97,7 @@ def _signals(model: "Model", lanes: int) -> Layout:
     )
 
 
-def _lags(model: "Model") -> Layout:
+def _lags(model: Model) -> Layout:
     """An input keeps lag 0 onwards and an output lag 1 onwards; so do residuals, in the memory."""
     taps, n_u = model.taps, len(model.inputs)
     lengths = [1 + max((1, *lags)) for lags in taps.inputs]
@@ -134,7 +134,7 @@ def _lags(model: "Model") -> Layout:
     )
 
 
-def _has_flat_unit(model: "Model", lanes: int) -> bool:
+def _has_flat_unit(model: Model, lanes: int) -> bool:
     """Whether psi's 1 comes from a unit of no sharpness in a spare lane, which saves a band.
 
     The 1 that the core writes after the units then falls in the spare lanes of its array.
@@ -142,7 +142,7 @@ def _has_flat_unit(model: "Model", lanes: int) -> bool:
     return model.units % lanes > 0 and not model.linear.size
 
 
-def _network(model: "Model", lanes: int) -> Layout:
+def _network(model: Model, lanes: int) -> Layout:
     rows, n_z = len(model.bias), model.centres.shape[1]
     projected = bool(model.units and model.projection.size)
     picked = bool(model.units) and not projected and model.subset != tuple(range(n_z))
@@ -186,14 +186,14 @@ def _network(model: "Model", lanes: int) -> Layout:
     )
 
 
-def regressor_places(model: "Model", lanes: int) -> NDArray[np.intp]:
+def regressor_places(model: Model, lanes: int) -> NDArray[np.intp]:
     """Where the units, the bias and the learnt input taps stand in the core's psi."""
     taps = len(model.taps.columns("input")) if model.linear.size else 0
     one = model.units if _has_flat_unit(model, lanes) else _room(model.units, lanes)
     return np.concatenate([np.arange(model.units), one + np.arange(1 + taps)])
 
 
-def _prior(model: "Model", rule: Rule, places: NDArray[np.intp], lanes: int) -> Floats:
+def _prior(model: Model, rule: Rule, places: NDArray[np.intp], lanes: int) -> Floats:
     """The covariance, each row up to the lanes that hold its diagonal, and then 3 spare rows."""
     size = int(places[-1]) + 1
     full = np.zeros((size, _room(size, lanes)))
@@ -202,7 +202,7 @@ def _prior(model: "Model", rule: Rule, places: NDArray[np.intp], lanes: int) -> 
     return np.concatenate([full[bands <= bands[:size, None]], np.zeros(3 * len(bands))])
 
 
-def _learning(model: "Model", rule: Rule, sizes: dict[str, int], lanes: int) -> Layout:
+def _learning(model: Model, rule: Rule, sizes: dict[str, int], lanes: int) -> Layout:
     on, n_y = rule.adapt != "off", len(model.outputs)
     places = regressor_places(model, lanes)
     regressors = _room(int(places[-1]) + 1, lanes)

@@ -44,7 +44,7 @@ class Rule:
         if not 0 < self.rate <= 8:
             raise RbfEdgeError(f"rate={self.rate} is out of range; use 0 to 8, where 1 is usual")
 
-    def rates(self, model: "Model") -> list[float]:
+    def rates(self, model: Model) -> list[float]:
         """The core's table of rates, in the order of the enum in core/state.h."""
         held = max((model.warmup, *(tap.lag for tap in model.taps.all)))
         step = self.rate * _SGD_STEP[model.sensitivity.size > 0]
@@ -53,14 +53,14 @@ class Rule:
         gain_step = self.rate * _GAIN_STEP.get(self.adapt, 0)
         return [1 / (held + 1), step, gain_step, step / (1 + steepness)]
 
-    def gain_scales(self, model: "Model") -> Floats:
+    def gain_scales(self, model: Model) -> Floats:
         """What turns each output's answer to each gain and offset into a number near 1."""
         noise = np.array([[output.noise or 1.0] for output in model.outputs])
         clearness = ((model.sensitivity / noise) ** 2).sum(axis=0)
         scales: Floats = np.minimum(1 / (noise * np.sqrt(clearness + _FAINT**2)), 100)
         return scales
 
-    def covariance(self, model: "Model", size: int) -> Floats:
+    def covariance(self, model: Model, size: int) -> Floats:
         """Where RLS starts and what it forgets towards: the inverse of the training information."""
         information = model.information if len(model.information) == size else np.eye(size)
         ridge = _RIDGE * np.trace(information) / size * np.eye(size)

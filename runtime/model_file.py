@@ -52,7 +52,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         envelope = msgpack.unpackb(data)
         version, body = envelope["version"], envelope["model"]
         intact = envelope["crc32"] == _checksum(version, body)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise RbfEdgeError(f"{path} is truncated or damaged; {cure}") from None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise RbfEdgeError(
@@ -64,7 +64,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         fields = msgpack.unpackb(body, strict_map_key=False)
         return {k: v if k == "provenance" else _unpack_array(v) for k, v in fields.items()}
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         raise RbfEdgeError(f"{path} holds no valid model; {cure}") from None
 
 

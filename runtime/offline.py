@@ -33,7 +33,7 @@ MAX_ROWS = 1 << 30  # of a free run
 
 class _Idle(NamedTuple):
     cores: list[Stepper]
-    model: "weakref.ref[Model]"  # its callback drops this entry before the id can be used again
+    model: weakref.ref[Model]  # its callback drops this entry before the id can be used again
 
 
 # Binding a model takes longer than predicting a few hundred rows, so idle cores are kept, under
@@ -41,7 +41,7 @@ class _Idle(NamedTuple):
 _idle: dict[int, _Idle] = {}
 
 
-def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
+def predict(model: Model, u: Any, y: Any, horizon: int) -> Any:
     """See `Model.predict`."""
     horizon = check_count("horizon", horizon, 1, MAX_HORIZON)
     inputs, outputs = checked_signals(model, u, y)
@@ -54,7 +54,7 @@ def predict(model: "Model", u: Any, y: Any, horizon: int) -> Any:
     return shaped_like(model, y, predicted)
 
 
-def simulate(model: "Model", u: Any, y: Any) -> Any:
+def simulate(model: Model, u: Any, y: Any) -> Any:
     """See `Model.simulate`."""
     core = _borrow(model)
     simulated = core._simulate(u, y)  # checks in Python take as long as a thousand rows
@@ -65,7 +65,7 @@ def simulate(model: "Model", u: Any, y: Any) -> Any:
     return simulated
 
 
-def _checked_start(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
+def _checked_start(model: Model, u: Any, y: Any) -> tuple[Floats, Floats]:
     """The inputs and the first outputs of a free run."""
     first = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
     if isinstance(u, int) and not model.inputs:
@@ -82,7 +82,7 @@ def _checked_start(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
     return np.require(inputs, requirements="A"), np.require(first, requirements="A")
 
 
-def _borrow(model: "Model") -> Stepper:
+def _borrow(model: Model) -> Stepper:
     """A core for this caller alone, so that threads can share a model."""
     try:
         return _idle[id(model)].cores.pop()
@@ -95,12 +95,12 @@ def _borrow(model: "Model") -> Stepper:
     return stepper(layout.sizes, layout.tables)
 
 
-def checked_inputs(model: "Model", u: Any) -> Floats:
+def checked_inputs(model: Model, u: Any) -> Floats:
     """`u` as (N, inputs)."""
     return as_columns(by_name(u, model.input_names), "inputs", len(model.inputs))
 
 
-def checked_signals(model: "Model", u: Any, y: Any) -> tuple[Floats, Floats]:
+def checked_signals(model: Model, u: Any, y: Any) -> tuple[Floats, Floats]:
     """`u` and `y` as (N, inputs) and (N, outputs)."""
     outputs = as_columns(by_name(y, model.output_names), "outputs", len(model.outputs))
     inputs = checked_inputs(model, np.zeros((len(outputs), 0)) if u is None else u)
@@ -128,7 +128,7 @@ def by_name(values: Any, names: tuple[str, ...], labels: Any = None) -> Any:
     return values if missing else values[list(names)]
 
 
-def shaped_like(model: "Model", y: Any, values: Floats, rows_of: Any = None) -> Any:
+def shaped_like(model: Model, y: Any, values: Floats, rows_of: Any = None) -> Any:
     """`values` (N, outputs) in the form of `y`. A pandas result has the index of `rows_of` or y."""
     if type(y) is np.ndarray:
         return values[:, 0] if y.ndim == 1 else values

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 __all__ = ["describe", "html_table"]
 
 
-def describe(model: "Model") -> list[tuple[str, str]]:
+def describe(model: Model) -> list[tuple[str, str]]:
     """Rows of a label and its plain text."""
     return [(label, printable(text)) for label, text in _rows(model) if text]
 
 
-def html_table(model: "Model") -> str:
+def html_table(model: Model) -> str:
     """`describe` as an HTML table. The classes keep a notebook from reading `$` as mathematics."""
     cell = 'style="text-align:left"'
     rows = "".join(
@@ -31,7 +31,7 @@ def html_table(model: "Model") -> str:
     return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
 
 
-def _rows(model: "Model") -> Iterator[tuple[str, str]]:
+def _rows(model: Model) -> Iterator[tuple[str, str]]:
     for signal, lags in zip(model.inputs, model.taps.inputs, strict=True):
         yield "Input", _signal(signal, lags)
     for k, output in enumerate(model.outputs):
@@ -45,7 +45,7 @@ def _rows(model: "Model") -> Iterator[tuple[str, str]]:
     yield "Note", model.note
 
 
-def _parts(model: "Model") -> str:
+def _parts(model: Model) -> str:
     counts = {"unit": model.units, "hidden state": model.states, "noise term": len(model.terms)}
     parts = [f"{n} {what}{'s' * (n > 1)}" for what, n in counts.items() if n]
     return ", ".join(parts + ["a linear part"] * bool(model.linear.size)) or "a constant"
@@ -72,7 +72,7 @@ def _lags(lags: Sequence[int]) -> str:
     return f"lags {', '.join(spans)}"
 
 
-def _stability(model: "Model") -> str:
+def _stability(model: Model) -> str:
     radius = abs(model.poles()).max(initial=0)
     if radius >= 1:
         return f"may diverge: a linear pole has radius {radius:.4g}"

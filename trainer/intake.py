@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ __all__ = ["as_records", "common_sample_time", "describe_signals", "records_for"
 MAX_VALUES = 200_000_000  # rows times signals
 
 Names = tuple[str, ...]
-S = TypeVar("S", bound=Signal)
 
 
 def as_records(u: Any, y: Any) -> list[Record]:
@@ -171,7 +170,7 @@ def describe_signals(
     return inputs, outputs
 
 
-def _describe(
+def _describe[S: Signal](
     kind: type[S], names: Sequence[str], units: Sequence[str], parts: Sequence[Floats]
 ) -> tuple[S, ...]:
     signals, constants = [], {}

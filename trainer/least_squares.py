@@ -87,7 +87,7 @@ class NormalEquations:
     def summed(cls, parts: Iterable[tuple[Floats, Floats]]) -> Self:
         """The equations of these blocks of regressors and targets, rows along the last axis."""
         sums = ((x.dot(x.T), x.dot(y.T), np.vecdot(y, y), y.shape[1]) for x, y in parts)
-        gram, cross, power, rows = reduce(lambda a, b: tuple(map(add, a, b)), sums)
+        gram, cross, power, rows = reduce(lambda a, b: tuple(map(add, a, b, strict=True)), sums)
         return cls(gram / rows, cross / rows, power / rows)
 
     def solve(self, ridge: float = 0.0) -> Floats:

@@ -106,4 +106,4 @@ def _significant(explained: list[Floats], errors: Floats, candidates: int) -> in
 
 def _orthonormal(x: Floats, ridge: float) -> Floats:
     equations = NormalEquations.summed([(x, x[:0])])
-    return equations.whitener(ridge) @ x / math.sqrt(x.shape[1])
+    return np.asarray(equations.whitener(ridge) @ x / math.sqrt(x.shape[1]))

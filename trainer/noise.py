@@ -91,7 +91,7 @@ def estimate(
 ) -> Estimate | None:
     """Choose and fit terms of `taps`, which has the residual's. None if no term is significant."""
     ridge, process = model.provenance.get("ridge", 0.0), _Process(model, table, joint)
-    squares = sum(np.vecdot(errors, errors) for _, errors in process.errors())
+    squares = np.asarray(sum(np.vecdot(errors, errors) for _, errors in process.errors()))
     bounds = np.maximum(np.sqrt(squares * (BOUND**2 / len(table.rows))), 1e-9)
     if noise.degree == 1 and noise.terms is None:
         terms: list[tuple[int, ...]] = [(k,) for k in taps.columns("residual")]

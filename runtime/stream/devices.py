@@ -64,13 +64,13 @@ def explain(name: str, error: Exception) -> RbfEdgeError:
     return RbfEdgeError(f"cannot use {name} as a serial port: {error}; check the name and --baud")
 
 
-def _ports() -> "list[ListPortInfo]":
+def _ports() -> list[ListPortInfo]:
     from serial.tools.list_ports import comports
 
     return list(comports())
 
 
-def _identity(port: "ListPortInfo") -> Identity | None:
+def _identity(port: ListPortInfo) -> Identity | None:
     if port.vid is None:
         return None
     return Identity(port.vid, port.pid, port.serial_number, port.location)

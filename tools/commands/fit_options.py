@@ -131,7 +131,7 @@ def _centres(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="error"):  # an empty file only warns
             return np.loadtxt(text, delimiter=",", ndmin=2, encoding="utf-8-sig")
-    except (OSError, UserWarning, ValueError):
+    except OSError, UserWarning, ValueError:
         raise RbfEdgeError(
             f"cannot use --centres {text}; give a count, all, or a CSV file without a header, "
             "with a row per centre and the outputs' taps first"

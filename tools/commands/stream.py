@@ -106,7 +106,7 @@ def run(args: argparse.Namespace) -> None:
         note(f"{stream.rows:,} rows from {account(stream.counts, **found)}")
 
 
-def _pump(stream: Stream, table: Table, output: RowOutput, views: "Views | None") -> None:
+def _pump(stream: Stream, table: Table, output: RowOutput, views: Views | None) -> None:
     for batch in stream.poll():
         if batch and not (views and views.replace_rows):
             output.write(table.rows(batch))
@@ -116,7 +116,7 @@ def _pump(stream: Stream, table: Table, output: RowOutput, views: "Views | None"
 
 def _views(
     args: argparse.Namespace, stream: Stream, output: RowOutput
-) -> "contextlib.AbstractContextManager[Views | None]":
+) -> contextlib.AbstractContextManager[Views | None]:
     # A file that is printed to the terminal is its own display.
     panel = args.panel and sys.stderr.isatty() and (stream.source.live or not sys.stdout.isatty())
     if not (panel or args.plot or args.plot_file):

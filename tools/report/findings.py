@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     text: str
 
 
-def findings(report: "Report") -> Iterator[Finding]:
+def findings(report: Report) -> Iterator[Finding]:
     """The findings, the most basic first."""
     outputs = report.evaluation.outputs
     if report.trained_on:
@@ -48,7 +48,7 @@ def findings(report: "Report") -> Iterator[Finding]:
         yield Finding(False, "range", f"{share} leave the training range, in {names}.")
 
 
-def _against_linear(report: "Report") -> Iterator[Finding]:
+def _against_linear(report: Report) -> Iterator[Finding]:
     if not (report.linear and report.model.units):
         return
     pairs = zip(report.evaluation.outputs, report.linear.evaluation.outputs, strict=True)

@@ -29,7 +29,7 @@ __all__ = ["render"]
 SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "rbfedge", "path.simplify_threshold": 0.25}
 
 
-def render(report: "Report") -> str:
+def render(report: Report) -> str:
     """The whole page."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rbfedge.tools.report"),

@@ -46,7 +46,7 @@ class Drill:
         record: Batch,
         probes: Batch,
         likely: Floats,
-    ) -> "Drill":
+    ) -> Drill:
         """Besides the `likely` errors, gain and offset are wrong in another way in each period."""
         period = int(np.clip(len(record) // 10, 50, 300))
         errors = record.lasting(0).trace(network)[0]

@@ -67,7 +67,7 @@ def _options(
     else:
         plain = with_residual_taps(network, order)
     free = _noise_parameters(plain, network.states)
-    price = free.sum() / plant.target.size
+    price = int(free.sum()) / plant.target.size
     options, work = [(plain, price)], 0.0
     if eager and order and task.hides and task.input_lags:
         firsts = (max(min(lags) - 1, task.input_lags.start) for lags in network.taps.inputs)

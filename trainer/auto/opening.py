@@ -36,7 +36,7 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
         first = batch.age[rows] == 0
         rows = np.r_[rows[first][:POINTS], rng.permutation(rows[~first])[:POINTS]]
         own = (batch.age[rows] == 0) & (batch is record)
-        shares = np.where(own, RUN_STARTS / max(own.sum(), 1), share / len(rows))
+        shares = np.where(own, RUN_STARTS / (own.sum() or 1), share / len(rows))
         weight = np.sqrt(shares * POINTS)[:, None]
         parts.append((*_stretches(network, batch, rows, samples), weight))
     v, u, y, weight = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))

@@ -120,14 +120,14 @@ class Problem:
             task, batch=task.batch.lasting(0).ahead(horizon), fixed_output_lags=True
         )
 
-    def only(self, output: int, max_units: int) -> "Problem":
+    def only(self, output: int, max_units: int) -> Problem:
         """The problem of one output alone."""
         runs = [(u, y[:, [output]]) for u, y in self.runs]
         return dataclasses.replace(
             self, runs=runs, outputs=(self.outputs[output],), max_units=max_units
         )
 
-    def integrating(self, which: Sequence[bool]) -> "Problem":
+    def integrating(self, which: Sequence[bool]) -> Problem:
         """The problem in which these outputs are modelled by their increments.
 
         They were probably logged under control, which would explain a slight gain from lag 0.

@@ -79,7 +79,7 @@ def arx(batch: Batch, taps: Taps, radius: float) -> Network:
     network = Network.blank(taps, 0, batch.cues.shape[1])
     _, v = batch.ahead(1).trace(network)
     depth = max(max(lags, default=0) for lags in taps.outputs)
-    rows = batch.age >= min(depth, batch.age.max())
+    rows = batch.aged(depth)
     used = [k for k, column in enumerate(network.columns) if column in (*taps.all, ("one", 0, 0))]
     network.linear[:, used] = regress(v[rows][:, used], batch.target[rows], 1e-10)[0].T
     return stabilised(batch.settled(network), radius)
@@ -110,7 +110,7 @@ def _long_arx(batch: Batch, input_lags: Sequence[Sequence[int]], radius: float) 
     n = batch.target.shape[1]
     order = supported_order(batch, 20)
     spans = [range(lags[0], lags[0] + order + 1) if lags else () for lags in input_lags]
-    rows = batch.age >= min(order, batch.age.max())
+    rows = batch.aged(order)
     fitted = regress(history(batch, order, spans)[rows], batch.target[rows], 1e-10)[0]
     feedback = fitted[: order * n].reshape(order, n, n).transpose(0, 2, 1).reshape(order * n, n)
     taps = Taps(((),) * n, tuple(map(tuple, input_lags)))

@@ -49,15 +49,10 @@ def supported_order(batch: Batch, most: int) -> int:
     return max(1, min(most, min(len(batch) // 8, 120) // signals))
 
 
-def _settled(batch: Batch, order: int) -> Floats:
-    """A column that is 1 for rows whose lags all lie in their segment."""
-    return (batch.age >= min(order, batch.age.max()))[:, None].astype(float)
-
-
 def has_feedback(batch: Batch, least: float = 1e-6) -> bool:
     """Does some input react to the outputs, by more than that share of its spread?"""
     order, inputs = supported_order(batch, 20), batch.u.shape[1]
-    rows = np.flatnonzero(_settled(batch, order))[:FEEDBACK_ROWS]
+    rows = np.flatnonzero(batch.aged(order))[:FEEDBACK_ROWS]
     past = history(batch, order, [range(1, order + 1)] * inputs)[rows]
     y = batch.target[rows]
     return any(_reacts(u, y, past, order, least) for u in batch.u[batch.rows[rows]].T)
@@ -92,7 +87,7 @@ def _reacts(u: Floats, y: Floats, past: Floats, order: int, least: float) -> boo
 def arx_errors(batch: Batch, first_lags: Sequence[int]) -> Floats:
     """The one-step errors of a long ARX fit, enlarged to what they would be on fresh rows."""
     order = supported_order(batch, 10)
-    rows = _settled(batch, order)
+    rows = batch.aged(order)[:, None]
     regressors = history(batch, order, [range(first, first + order + 1) for first in first_lags])
     count, size = rows.sum(), regressors.shape[1]
     optimism = np.sqrt((count + size) / max(count - size, 1))
@@ -113,7 +108,7 @@ def dead_times(batch: Batch, first: int, most: int) -> tuple[int, ...]:
     other inputs' windows. It is then stretched back over the lags that still count.
     """
     inputs, order = batch.u.shape[1], supported_order(batch, 6)
-    rows = _settled(batch, order)
+    rows = batch.aged(order)[:, None]
     found = [first] * inputs
     for i in [*range(inputs)] * (2 if 1 < inputs <= 8 else 1):
         others = [range(d, d + min(order, 3)) if k != i else () for k, d in enumerate(found)]

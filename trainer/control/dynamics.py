@@ -142,7 +142,7 @@ class Dynamics:
         return _side_by_side(vector(x, self.order, "x"), vector(u, len(self.model.inputs), "u"))
 
     def _taps(self, w: Floats) -> Floats:
-        return w @ self._to_taps.T - self._tap_offsets
+        return np.asarray(w @ self._to_taps.T - self._tap_offsets)
 
     def _predict(self, w: Floats) -> tuple[Floats, Floats]:
         """y_hat(t) and s(t+1)."""
@@ -169,7 +169,7 @@ def vector(values: Any, size: int, name: str) -> Floats:
     """`values` with a last axis of length `size`."""
     try:
         array = np.atleast_1d(np.asarray(values, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise RbfEdgeError(f"{name} must be real numbers") from None
     if array.shape[-1] != size:
         raise RbfEdgeError(f"{name} has shape {array.shape}; its last axis must have length {size}")

@@ -96,7 +96,7 @@ def _newton(dynamics: Dynamics, point: Floats, free: Flags) -> Floats:
         step = -inverse @ _drift(dynamics, point)
         length = np.linalg.norm(step)
         if length < TOLERANCE:
-            return point + scales * step
+            return np.asarray(point + scales * step)
         for damping in DAMPINGS:
             tried = point + damping * scales * step
             if np.linalg.norm(inverse @ _drift(dynamics, tried)) < length:

@@ -38,7 +38,7 @@ def read_mat(file: BinaryIO) -> Table:
 
     check_bytes(sum(_mat_sizes(file)))
     file.seek(0)
-    variables = loadmat(file, simplify_cells=True)  # type: ignore[arg-type]
+    variables = loadmat(file, simplify_cells=True)
     table = _table({name: v for name, v in variables.items() if not name.startswith("__")})
     if not table.columns:
         raise RbfEdgeError(

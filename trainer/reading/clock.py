@@ -108,7 +108,7 @@ def _kind(column: Column, table: Table, given: bool) -> Kind | None:
 
 def _one_way(steps: Floats) -> float:
     """1 if all steps that move go the same way, 0 if as many go up as down."""
-    return float(abs(np.sign(steps).sum()) / max(np.count_nonzero(steps), 1))
+    return float(abs(np.sign(steps).sum()) / (np.count_nonzero(steps) or 1))
 
 
 def _holds_stamps(column: Column) -> bool:

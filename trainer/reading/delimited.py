@@ -181,7 +181,7 @@ def _read_csv(source: str | IO[bytes], **options: Any) -> list[Cells]:
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(source, header=None, compression=None, **options)
-    except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError):
+    except pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError:
         return []
     cells = [frame[k].to_numpy() for k in frame]
     for column in cells:

@@ -54,7 +54,7 @@ def _library_errors() -> Iterator[None]:
     """Each library has its own errors for a damaged file."""
     try:
         yield
-    except (RbfEdgeError, MemoryError, ImportError):
+    except RbfEdgeError, MemoryError, ImportError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.filename:

@@ -183,7 +183,7 @@ def _column_notes(
         if n.unreadable
     ]
     if any(n.missing for n in numbers):
-        empty = np.isnan([n.values for n in numbers])
+        empty = np.isnan(np.array([n.values for n in numbers]))
         end = np.flatnonzero(~empty.all(axis=0))[-1] + 1  # spreadsheets leave empty rows below
         if lacking := empty[:, :end].any(axis=0).sum():
             notes.append(f"rows that lack a value: {lacking}")

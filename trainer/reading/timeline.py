@@ -68,7 +68,7 @@ class Timeline:
             if unstamped.all():
                 raise RbfEdgeError(f"column {label} holds no times; add --time none to ignore it")
             # An empty row holds no sample: the stamps around it tell whether one was lost.
-            kept = ~(unstamped & np.isnan(self.signals).all(axis=0))
+            kept = ~(unstamped & np.isnan(np.array(self.signals)).all(axis=0))
             known = np.flatnonzero(~unstamped[kept])
             inner = np.arange(known[0], known[-1] + 1)
             if lost := kept.sum() - len(inner):

@@ -58,6 +58,11 @@ class Batch:
         """Each row's place in its segment."""
         return np.arange(len(self)) - np.repeat(self.edges[:-1], np.diff(self.edges))
 
+    def aged(self, lags: int) -> NDArray[np.bool_]:
+        """Marks the rows that have this many before them in their segment, or else the oldest."""
+        age = self.age
+        return age >= min(lags, int(age.max()))
+
     @property
     def levels(self) -> Floats:
         """The targets, with an integrator's summed as its errors are."""
@@ -77,7 +82,7 @@ class Batch:
 
     def stepwise(self) -> Self:
         """One step ahead, with each segment's first rows left to settle."""
-        settled = self.age >= min(10, self.age.max() // 4)
+        settled = self.aged(min(10, int(self.age.max()) // 4))
         return self.ahead(1).replace(weight=self.weight * settled[:, None])
 
     def logged(self, target: Floats) -> Self:
@@ -150,7 +155,7 @@ class Batch:
 
     def simulator(
         self, network: Network, learnt: int = 0, known: Floats | None = None
-    ) -> "sensitivity.Simulator":
+    ) -> sensitivity.Simulator:
         """The kernel, set up for this network's structure."""
         known = self.known(network) if known is None else known
         sizes = network.states, network.units, len(network.projection)

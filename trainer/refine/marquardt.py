@@ -65,7 +65,8 @@ def descend(
 
     def loss(theta: Floats, squares: list[Floats]) -> float:
         away = (theta - prior.mean)[chosen]
-        return sum(map(Likelihood.value, parts, squares)) + float(away @ precision @ away)
+        misfit = sum(map(Likelihood.value, parts, squares, strict=True))
+        return misfit + float(away @ precision @ away)
 
     losses, work = [loss(theta, squares)], 5 * cost
     enough = 3 * TOLERANCE * sum(float(part.count.sum()) for part in parts)

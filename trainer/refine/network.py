@@ -172,7 +172,7 @@ class Network:
         """The linear feedback of a free run, at this network's parameters or at `theta`."""
         feed, shift = self.loop
         linear = self.linear if theta is None else theta[: self.linear.size]
-        return feed @ linear.reshape(self.linear.shape)[:, : len(shift)] + shift
+        return np.asarray(feed @ linear.reshape(self.linear.shape)[:, : len(shift)] + shift)
 
     def radius(self, theta: Floats | None = None) -> float:
         """The size of the outermost pole."""

@@ -8,7 +8,6 @@ import pickle
 import sys
 import zipfile
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,6 +37,7 @@ def zipped(file, **members):
 
 
 def matlab_73(file, **arrays):
+    h5py = pytest.importorskip("h5py")
     with h5py.File(file, "w", userblock_size=512) as root:
         for name, array in arrays.items():
             root.create_dataset(name, data=np.atleast_2d(array), compression="gzip")
