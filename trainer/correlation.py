@@ -14,15 +14,16 @@ LAGS = 20
 LEAST_ROWS = 30
 FALSE_ALARMS = 0.05  # the chance that a right model fails any test of one output
 
-# The name of each test, and what its failure shows. The advice names no option, as those differ
+# The name of each test, what its failure shows, and a cure. That names no option, as those differ
 # between methods, and between Python and the command line.
 MEANINGS = {
-    "e,e": "its own past (try more output lags, or a noise model)",
-    "u,e": "{input} (try more input lags)",
-    "e,eu": "its past times {input} (try a noise model of degree 2)",
-    "u^2,e": "the square of {input} (try more units)",
-    "u^2,e^2": "the size of {input} (try more units; or the noise varies with it)",
+    "e,e": ("its own past", "try more output lags, or a noise model"),
+    "u,e": ("{input}", "try more input lags"),
+    "e,eu": ("its past times {input}", "try a noise model of degree 2"),
+    "u^2,e": ("the square of {input}", "try more units"),
+    "u^2,e^2": ("the size of {input}", "try more units; or the noise varies with it"),
 }
+SEARCHED_CURE = "if the errors are too large, train on a longer log, or with more effort"
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,15 +106,17 @@ def _correlate(a: Floats, b: Floats, lags: range) -> tuple[float, ...]:
     return tuple(float(a[: n - k] @ b[k:] if k >= 0 else a[-k:] @ b[:k]) for k in lags)
 
 
-def residual_verdict(tests: Sequence[CorrelationTest]) -> str:
-    """What the tests of one output say, in a sentence."""
+def residual_verdict(tests: Sequence[CorrelationTest], searched: bool = False) -> str:
+    """What one output's tests say, in a sentence. A `searched` model chose its lags and size."""
     if not tests:
         return f"Too few rows for the correlation tests, which need {LEAST_ROWS}."
     failed = [test for test in tests if not test.passed]
     if not failed:
         return "The residual passes every correlation test: nothing predictable is left in it."
     worst = max(failed, key=lambda test: test.peak)
+    cause, cure = MEANINGS[worst.name]
     return (
         f"The residual fails {len(failed)} of {len(tests)} correlation tests. It correlates most "
-        f"({worst.peak:.2f}) with {MEANINGS[worst.name].format(input=worst.input)}."
+        f"({worst.peak:.2f}) with {cause.format(input=worst.input)} "
+        f"({SEARCHED_CURE if searched else cure})."
     )

@@ -62,6 +62,7 @@ class OutputEvaluation:
     persistence_one_step: Scores
     persistence_k_step: Scores
     tests: tuple[CorrelationTest, ...]
+    searched: bool = False  # did the default trainer choose the model's lags and size?
 
     @property
     def passed(self) -> bool | None:
@@ -71,7 +72,7 @@ class OutputEvaluation:
     @property
     def verdict(self) -> str:
         """The correlation tests in a sentence."""
-        return residual_verdict(self.tests)
+        return residual_verdict(self.tests, self.searched)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +158,7 @@ def evaluate(
             persistence_one_step=Scores.of(measured, last[:, i]),
             persistence_k_step=Scores.of(measured, earlier[:, i]),
             tests=correlation_tests(u, measured - one_step[:, i], model.input_names),
+            searched="search" in model.provenance,
         )
         for i, (name, measured) in enumerate(zip(model.output_names, scored.T, strict=True))
     )
