@@ -15,7 +15,7 @@ from .committee import likely_errors, members
 from .drift import without_drift
 from .drill import BOUNDS, Drill, safe_bound
 from .observer import with_observer
-from .opening import start_gains
+from .opening import start_gains, with_start
 from .probes import LEAST_ROWS, probes
 from .problem import Problem
 from .search import Search
@@ -47,8 +47,9 @@ def finish(search: Search, chosen: Candidate) -> tuple[Model, Candidate, Network
     network = network.replace(linear=network.linear.astype(np.float32).astype(float))
     bound = safe_bound(network, task.batch) or BOUNDS[0]
     outputs = [replace(output, residual_bound=bound) for output in problem.outputs]
-    start = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)
-    return to_model(network, problem.inputs, outputs).replace(start=start), chosen, network
+    gains = start_gains(network, task.batch, probes(task.batch, search.rng), search.rng)
+    model = with_start(to_model(network, problem.inputs, outputs), gains, problem.runs)
+    return model, chosen, network
 
 
 def _observed(search: Search, network: Network, task: Task) -> Network:

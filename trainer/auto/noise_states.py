@@ -20,13 +20,18 @@ def with_residual_taps(network: Network, order: int) -> Network:
 
 
 def with_noise_states(
-    network: Network, batch: Batch, order: int, radius: float, changes: Sequence[range] = ()
+    network: Network,
+    wrong: Batch,
+    record: Batch,
+    order: int,
+    radius: float,
+    changes: Sequence[range] = (),
 ) -> Network:
     """Adds an autoregression of the free-run error r, whose past values the new states hold.
 
-    The newest, r(t-1), is a state plus the residual e(t-1). `batch` supplies r. The regression also
+    The newest, r(t-1), is a state plus the residual e(t-1). `wrong` supplies r. The regression also
     reads each input's `changes` at those lags, which mends the simulator's fast response and
-    leaves its steady state alone.
+    leaves its steady state alone. Their effect is learnt from the true `record` alone.
     """
     n, plant = network.outputs, network.states
     read = tuple(map(tuple, changes)) or ((),) * len(network.taps.inputs)
@@ -44,12 +49,10 @@ def with_noise_states(
         for matrix in (wide.linear, wide.projection):
             matrix -= np.outer(matrix[:, k], past[wide.columns[k][1]])
     if order:
-        series = batch.lasting(0)
-        errors = series.trace(network)[0]
-        size = errors.std() + 1e-12
-        series.rules[:, :3] = -np.inf, np.inf, np.inf
-        steps = np.diff(batch.u, axis=0, prepend=batch.u[:1]) / size
-        series = series.replace(u=steps, target=errors / size, firsts=None)
+        series = _errors(network, wrong).replace(u=np.zeros_like(wrong.u))
+        series = series.joined(_errors(network, record)) if changes else series
+        size = series.target.std() + 1e-12
+        series = series.replace(u=series.u / size, target=series.target / size)
         regression = arx(series, Taps((tuple(range(1, order + 1)),) * n, read), radius)
         regressors = [
             past[(lag - 1) * n + i]
@@ -61,6 +64,15 @@ def with_noise_states(
         wide.linear[:n] += foreseen
         wide.linear[n + plant :] = np.vstack([foreseen, past[:-n]])
     return wide.replace()
+
+
+def _errors(network: Network, batch: Batch) -> Batch:
+    """A record whose outputs are the free-run errors, and whose inputs are the inputs' changes."""
+    series = batch.lasting(0)
+    errors = series.trace(network)[0]
+    series.rules[:, :3] = -np.inf, np.inf, np.inf
+    steps = np.diff(batch.u, axis=0, prepend=batch.u[:1])
+    return series.replace(u=steps, target=errors, firsts=None)
 
 
 def output_normal(network: Network, plant: int) -> Network:

@@ -63,7 +63,7 @@ def _options(
     """Noise models of this order, each with a price in log RMSE; and the work that they took."""
     plant = drill.wrong.restarted(drill.period, network)
     if task.hides:
-        plain = with_noise_states(network, plant, order, task.radius)
+        plain = with_noise_states(network, plant, task.batch, order, task.radius)
     else:
         plain = with_residual_taps(network, order)
     free = _noise_parameters(plain, network.states)
@@ -72,7 +72,7 @@ def _options(
     if eager and order and task.hides and task.input_lags:
         firsts = (max(min(lags) - 1, task.input_lags.start) for lags in network.taps.inputs)
         changes = [range(first, first + CHANGES) for first in firsts]
-        driven = with_noise_states(network, task.batch, order, task.radius, changes)
+        driven = with_noise_states(network, plant, task.batch, order, task.radius, changes)
         options.append((driven, price + RISK))
     if free.any() and budget >= 0:
         terms = drill.terms(plain)

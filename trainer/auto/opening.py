@@ -4,22 +4,45 @@ From many starting rows at once, the network steps forward from a zero state. Af
 least squares finds the correction that brings it closest to where the settled observer is.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 
 from rbfedge.runtime.arrays import Floats
+from rbfedge.runtime.model import Model
 
+from ..record import Run
 from ..refine.batch import Batch
 from ..refine.network import Network
 from .probes import answered
 from .survey import regress
 
-__all__ = ["start_gains"]
+__all__ = ["start_gains", "with_start"]
 
-SAMPLES = 10
+SHORT, LONG = 10, 30  # samples, unless the taps take longer to fill
+WORTH_WAITING = 0.7  # what a long start must leave of the free-run error
+TRIALS, TRIAL_ROWS = 40, 200  # free runs that it is tried on
 POINTS = 1000  # starting rows in the record, and again in the probes
 PROBE_STARTS = 2.0  # their weight, beside the record's
 RUN_STARTS = 0.1  # the weight of the segments' own starts: logs tend to begin alike, at rest
+
+
+def with_start(model: Model, gains: Floats, runs: Sequence[Run]) -> Model:
+    """The model with the first few gains, or with all if its state takes that long to tell."""
+    short = model.replace(start=gains[: max(SHORT, model.warmup)])
+    long = model.replace(start=gains)
+    u, y = max(runs, key=lambda run: len(run[1]))
+    if short.warmup == long.warmup or len(y) < 2 * TRIAL_ROWS:
+        return short
+    given, scales = long.warmup, [output.scale for output in model.outputs]
+    firsts = np.linspace(0, len(y) - TRIAL_ROWS, TRIALS).astype(int)
+    trials = [(u[k : k + TRIAL_ROWS], y[k : k + TRIAL_ROWS]) for k in firsts]
+    brief, patient = (
+        np.median([np.linalg.norm((m.simulate(u, y[:given]) - y) / scales) for u, y in trials])
+        for m in (short, long)
+    )
+    return long if patient < WORTH_WAITING * brief else short
 
 
 def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) -> Floats:
@@ -27,7 +50,7 @@ def start_gains(network: Network, record: Batch, probes: Batch, rng: Generator) 
 
     Starts in the probes keep them from leaning on the habits of the record's input.
     """
-    samples = min(SAMPLES, int(record.age.max()) // 3)
+    samples = min(max(LONG, network.taps.depth + 1), int(record.age.max()) // 3)
     if not network.states or not samples:
         return np.zeros(0)
     parts = []

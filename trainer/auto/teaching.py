@@ -8,6 +8,7 @@ from ..refine.objective import work_of
 from .candidate import Candidate, Task, fitted, run_error
 from .committee import lesson, members
 from .drift import without_drift
+from .hedging import hedged
 from .lineage import evolve
 from .probes import probes
 from .search import Search
@@ -39,7 +40,7 @@ def agree(search: Search) -> Candidate:
         copied = lesson(committee, task.batch, task.batch)
         # Where the committee has seen only a sample, the record itself has more to tell.
         sampled = len(task.batch) < len(whole.batch) and searched.hides
-        task = replace(task, batch=copied.joined(taught), repeats=1)
+        task = replace(task, batch=hedged(copied.joined(taught), search, task), repeats=1)
         whole = replace(whole, batch=whole.batch.joined(taught)) if sampled else task
         students.append(pool[len(pool) // 4])  # a plainer network may be the better start
     best = _best_student(students, task, search)

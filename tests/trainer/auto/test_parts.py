@@ -11,7 +11,9 @@ from rbfedge.trainer.auto.folds import departure, refits
 from rbfedge.trainer.auto.noise_states import with_noise_states
 from rbfedge.trainer.auto.problem import Problem, pose
 from rbfedge.trainer.auto.specialists import grafted
+from rbfedge.trainer.auto.starts import arx
 from rbfedge.trainer.auto.states import detached
+from rbfedge.trainer.auto.tapered import tapered_arx
 from rbfedge.trainer.auto.widening import broadened
 from rbfedge.trainer.refine.batch import gather
 from rbfedge.trainer.refine.marquardt import Term, descend
@@ -110,7 +112,10 @@ def test_a_noise_model_can_mend_a_fast_response_and_keeps_the_steady_state():
     y = -batch_of(u, nothing).trace(network)[0] + 0.01 * Y[:, :1]
     y[2:] += 0.3 * np.diff(u, axis=0)[:-1]
     batch = batch_of(u, y)
-    plain, driven = (with_noise_states(network, batch, 1, 0.97, c) for c in ((), [range(1, 3)]))
+    wrong = batch_of(u, y + np.linspace(-1, 1, ROWS)[:, None])
+    plain, driven = (
+        with_noise_states(network, wrong, batch, 1, 0.97, c) for c in ((), [range(1, 3)])
+    )
     errors = [batch.ahead(1).trace(n)[0][10:].std() for n in (plain, driven)]
     assert errors[1] < 0.1 * errors[0]
     steady = batch_of(np.ones((ROWS, 1)), nothing)
@@ -134,3 +139,17 @@ def test_an_integrator_reads_the_present_input_only_on_clear_grounds(share, dire
     y = np.cumsum(share * u + np.roll(u, 1) + noise, axis=0)
     problem = pose(Problem([(u, y)], (Signal("u"),), (Output("y"),), 4, None, None), direct)
     assert (problem.first_lag, problem.integrating([True]).first_lag) == first_lags
+
+
+def test_a_tapered_fit_finds_a_response_that_least_squares_buries_in_noise():
+    response, lags = 0.3 * 0.8 ** np.arange(60), range(1, 61)
+    batch = batch_of(U[:, :1], lfilter(np.r_[0, response], 1, U[:, :1], axis=0) + Y[:, :1])
+    fits = tapered_arx(batch, 1, [lags]), arx(batch, Taps(((1,),), (tuple(lags),)), 0.99)
+    tapered, plain = (np.linalg.norm(fit.linear[0, 1:-1] - response) for fit in fits)
+    assert tapered < 0.4 * plain
+
+
+def test_a_tapered_fit_is_exact_without_noise_and_ignores_an_idle_input():
+    y = lfilter([0, 0.5], [1, -0.7], U[:, :1], axis=0)
+    network = tapered_arx(batch_of(U, y), 1, [[1], [1, 2, 3]])
+    np.testing.assert_allclose(network.linear[0], [0.7, 0.5, 0, 0, 0, 0], atol=1e-4)

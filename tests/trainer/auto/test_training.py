@@ -7,8 +7,8 @@ from scipy.signal import butter, lfilter
 
 from benchmarks.simulated import PLANTS, lag
 from rbfedge.runtime import RbfEdgeError, load
-from rbfedge.trainer import fit
-from rbfedge.trainer.auto import verdict
+from rbfedge.trainer import evaluate, fit
+from rbfedge.trainer.auto import hedging, verdict
 
 (U, Y), TESTS = PLANTS["saturation"].records()
 
@@ -60,6 +60,42 @@ def test_one_step_prediction_recovers_from_a_spike_and_follows_a_gain_change():
     assert rms(model.predict(u / 1.3, y) - y) < rms(model.simulate(u / 1.3, y[:10]) - y)
 
 
+def test_a_model_with_dead_time_uses_its_whole_warm_up_to_find_its_state():
+    model = trained("dead time")
+    assert len(model.start) == model.warmup == model.taps.depth > 10
+
+
+def test_only_a_plant_of_many_modes_waits_longer_for_its_state():
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=2000)
+    y = sum(lfilter([0, w], [1, -1.98 * np.cos(w), 0.98], u) for w in (0.2, 0.35, 0.5))
+    y += rng.normal(0, 0.03 * y.std(), len(y))
+    model = quick(u[:1500], y[:1500], max_units=0)
+    assert (model.warmup, trained("saturation").warmup) == (30, 10)
+    assert rms(model.simulate(u[1500:], y[1500:1530]) - y[1500:]) < 0.05 * y.std()
+
+
+def test_a_short_linear_record_of_many_signals_is_not_learnt_by_heart(monkeypatch):
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=(600, 5))
+    clean = np.column_stack([lag(u @ rng.normal(size=5), pole) for pole in (0.7, 0.8, 0.9)])
+    y = clean + clean.std(axis=0) * lfilter([0.2], [1, -0.9], rng.normal(size=(600, 3)), axis=0)
+
+    def error():
+        return rms(quick(u[:120], y[:120]).simulate(u, clean[:10]) - clean)
+
+    hedged = error()
+    monkeypatch.setattr(hedging, "MOST", 0)
+    assert hedged < 0.9 * error()
+
+
+def test_evaluate_does_not_ask_for_lags_that_the_search_chose():
+    u, y, _ = TESTS["30% larger"]
+    advice = evaluate(small(), u, y).outputs[0].verdict
+    assert "longer log" in advice
+    assert "lags" not in advice
+
+
 def test_an_integrator_is_found():
     model = trained("integrator")
     assert model.outputs[0].integrating
@@ -70,7 +106,9 @@ def test_an_integrator_is_found():
 def test_an_integrator_does_not_drift_over_its_own_record():
     (u, y), _ = PLANTS["integrator"].records()
     errors = trained("integrator").simulate(u[:800], y[:20]) - y[:800]
-    assert abs(errors.mean()) < 0.5 * errors.std()
+    early, late = errors[20:120].mean(), errors[-100:].mean()
+    assert abs(early) < 0.02 * y[:800].std()  # the noise in the first samples leaves an offset
+    assert abs(late - early) < 0.01 * y[:800].std()
 
 
 def test_one_step_keeps_up_with_arx_on_a_clean_oversampled_plant():
