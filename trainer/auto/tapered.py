@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import block_diag, cho_factor, cho_solve
-from scipy.optimize import minimize
+from scipy.optimize import fmin_l_bfgs_b
 
 from rbfedge.runtime.arrays import Floats
 from rbfedge.runtime.signals import Taps
@@ -22,7 +22,7 @@ __all__ = ["tapered_arx"]
 SIZES = (-8.0, 20.0)  # the log of a signal's first variance, over that of the noise
 DECAYS = (0.03, 3.0)  # what that log loses per lag
 LIKENESS = 0.05  # how firmly the signals' sizes are drawn together
-TOLERANCE = 1e-5
+ITERATIONS = 30
 
 
 def tapered_arx(batch: Batch, order: int, input_lags: Sequence[Sequence[int]]) -> Network:
@@ -63,5 +63,5 @@ def _likeliest(regressors: Floats, gram: Floats, target: Floats, design: Floats)
         return float(value), slope @ design + 2 * LIKENESS * apart, spreads * white
 
     first, bounds = np.array([1.0] * signals + [0.5] * 2), [SIZES] * signals + [DECAYS] * 2
-    best = minimize(lambda h: fitted(h)[:2], first, jac=True, bounds=bounds, tol=TOLERANCE)
-    return fitted(best.x)[2]
+    best = fmin_l_bfgs_b(lambda h: fitted(h)[:2], first, bounds=bounds, maxiter=ITERATIONS)[0]
+    return fitted(best)[2]
