@@ -79,6 +79,7 @@ static const rbf_model rbf_fixed = {.bias = NULL, RBF_SHAPE(RBF_FIX)};
 #define RBF_ARRAY(type, name, length) type *name
 #define RBF_TRACK_COPY(t) rbf_track *const t = rbf_copy_track(s, (rbf_track *)&s->spare)
 #define RBF_PUBLIC RBF_INLINE
+#define RBF_WHOLLY 2 /* as `moved`: the shifts hold the whole centres, which saves reading those */
 #define rbf_read_index(place) (*(place))
 
 /* The rows are on the stack, so that the compiler can keep them in registers. It does that best for

@@ -32,12 +32,20 @@ static void abreast(rbf_state *__restrict s, rbf_track *__restrict tracks, int c
             rbf_advance(s, tracks + k, w, u + k * RBF(INPUTS), NULL, y_hat + k * RBF(OUTPUTS));
 }
 
+/* Into the shifts, or out of them: see RBF_WHOLLY. */
+static void add_centres(rbf_state *s, double sign)
+{
+    for (int at = 0; at < s->model.SHIFTS; at++)
+        s->learnt[RBF(FIRST_SHIFT) + at] += sign * RBF(centres)[at];
+}
+
 static double descend(rbf_state *__restrict s, ptrdiff_t n, const double *v, const double *y,
                       double rate)
 {
     RBF_WORK(w);
-    const int moving = s->model.SHIFTS > 0;
+    const int moving = s->model.SHIFTS > 0 ? RBF_WHOLLY : 0;
     rbf_lane total = rbf_splat(0);
+    add_centres(s, 1);
     for (; n > 0; n--, v += RBF(TAPS), y += RBF(OUTPUTS)) {
         rbf_copy(w->v, v, RBF(TAPS)); /* read forwards, unlike in a tile, rows are fetched ahead */
         rbf_network(s, w, moving);
@@ -48,9 +56,10 @@ static double descend(rbf_state *__restrict s, ptrdiff_t n, const double *v, con
             total += error * error;
         }
         if (moving)
-            rbf_update_units(s, w, 1, 1);
+            rbf_update_units(s, w, 1, 1, RBF_WHOLLY);
         rbf_update_weights(s, w, w->psi, 1);
     }
+    add_centres(s, -1);
     return rbf_sum(total);
 }
 

@@ -34,6 +34,8 @@ RBF_INLINE void rbf_add_tile(const rbf_state *s, rbf_work *w, const rbf_real *z,
     rbf_lane sums[RBF_TILE], phi[RBF_TILE];
     if (!RBF(ONE_WIDTH)) /* the usual cases each get a loop with no test inside */
         rbf_sum_squares(s, w, z, j, bands, moved, 0, sums);
+    else if (moved == RBF_WHOLLY)
+        rbf_sum_squares(s, w, z, j, bands, RBF_WHOLLY, 1, sums);
     else if (moved)
         rbf_sum_squares(s, w, z, j, bands, 1, 1, sums);
     else

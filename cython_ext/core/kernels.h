@@ -20,6 +20,10 @@ RBF_INLINE rbf_lane rbf_from_centre(const rbf_state *s, rbf_real z, rbf_place at
 {
     rbf_lane gap = z - rbf_read_lane(RBF(centres) + at);
     (void)s, (void)moved;
+#if RBF_HAS(HOST)
+    if (moved == RBF_WHOLLY)
+        gap = rbf_splat(z);
+#endif
 #if RBF_HAS(SHIFTS)
     if (moved)
         gap -= RBF_LANE(s->learnt + RBF(FIRST_SHIFT) + at);

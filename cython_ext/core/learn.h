@@ -116,7 +116,7 @@ RBF_INLINE void rbf_update(rbf_state *s, rbf_work *w, rbf_real weight)
         rbf_update_gains(s, w);
 #if RBF_HAS(SHIFTS)
     if (RBF(SHIFTS))
-        rbf_update_units(s, w, rbf_read(RBF(rates) + RBF_UNIT_RATE), keep);
+        rbf_update_units(s, w, rbf_read(RBF(rates) + RBF_UNIT_RATE), keep, 1);
 #endif
 #if RBF_HAS(COVARIANCE)
     if (RBF(COVARIANCE)) {

@@ -27,19 +27,20 @@ RBF_INLINE void rbf_update_weights(rbf_state *s, const rbf_work *w, const rbf_re
 #if RBF_HAS(SHIFTS)
 /* Takes unit j's centre this fraction of the way to z, times its sharpness if it has several. */
 RBF_TINY void rbf_move_centres(rbf_state *s, const rbf_real *z, int j, rbf_lane fraction,
-                               rbf_real keep, int one_width)
+                               rbf_real keep, int moved, int one_width)
 {
     RBF_UNROLL
     for (rbf_place k = 0, at = j * RBF(Z); k < RBF(Z); k++, at += RBF_LANES) {
         rbf_real *shift = s->learnt + RBF(FIRST_SHIFT) + at;
         const rbf_lane step = one_width ? fraction : fraction * rbf_read_lane(RBF(sharpness) + at);
-        RBF_LANE(shift) = step * rbf_from_centre(s, z[k], at, 1) + keep * RBF_LANE(shift);
+        RBF_LANE(shift) = step * rbf_from_centre(s, z[k], at, moved) + keep * RBF_LANE(shift);
     }
 }
 
 /* Gradient descent on the centres and widths (Oliveira et al., equations 10 and 11), where
  * `rate` times steps[r] is the learning rate times output r's error. */
-RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate, rbf_real keep)
+RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate, rbf_real keep,
+                                 int moved)
 {
     const rbf_real ln2 = RBF_REAL(0.6931471805599453);
     const rbf_real *z = rbf_z(s, w);
@@ -54,9 +55,9 @@ RBF_INLINE void rbf_update_units(rbf_state *s, const rbf_work *w, rbf_real rate,
                                    RBF_LANE(s->learnt + r * RBF(REGRESSORS) + j));
         pull *= 2 * ln2 * rate * RBF_LANE(w->psi + j) * shrink;
         if (RBF(ONE_WIDTH))
-            rbf_move_centres(s, z, j, pull * (shrink * sharpness), keep, 1);
+            rbf_move_centres(s, z, j, pull * (shrink * sharpness), keep, moved, 1);
         else
-            rbf_move_centres(s, z, j, pull * shrink, keep, 0);
+            rbf_move_centres(s, z, j, pull * shrink, keep, moved, 0);
         if (RBF(STRETCHING)) /* a unit never narrows to less than a twentieth */
             RBF_LANE(stretches) = rbf_lane_max(
                 keep * RBF_LANE(stretches) + pull * (ln2 * sharpness *

@@ -161,12 +161,13 @@ def test_bad_input_names_its_cause(call, message):
         call(Predictor(oracle.random_model(0, inputs=2, outputs=1)))
 
 
-def test_a_descent_step_follows_the_gradient_of_the_squared_error():
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_descent_step_follows_the_gradient_of_the_squared_error(outputs):
     model = oracle.random_model(
-        5, outputs=2, units=5, states=0, linear=False, terms=0, projection=0
+        5, outputs=outputs, units=5, states=0, linear=False, terms=0, projection=0
     )
     model = model.replace(widths=np.broadcast_to(model.widths[:, :1], model.widths.shape))
-    v, target = np.linspace(-1, 1, len(model.taps)), np.array([0.5, -1.0])
+    v, target = np.linspace(-1, 1, len(model.taps)), np.array([0.5, -1.0])[:outputs]
     descent = Descent(model, "full", rate=0.01)
     descent.epoch(v[None], target[None])
 
@@ -176,6 +177,6 @@ def test_a_descent_step_follows_the_gradient_of_the_squared_error():
         ends = [model.replace(**{name: getattr(model, name) + side * nudge}) for side in (-1, 1)]
         return np.diff([((target - oracle.network(m, v)) ** 2).sum() / 2 for m in ends])[0] / 2e-6
 
-    for name, place in (("bias", 1), ("weights", (1, 2)), ("centres", (4, 1)), ("widths", 3)):
+    for name, place in (("bias", -1), ("weights", (-1, 2)), ("centres", (3, 1)), ("widths", 3)):
         change = (getattr(descent.snapshot(), name) - getattr(model, name))[place]
         assert change == pytest.approx(-0.01 * slope(name, place), rel=1e-5)
