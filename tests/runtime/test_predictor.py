@@ -164,7 +164,7 @@ def test_bad_input_names_its_cause(call, message):
 @pytest.mark.parametrize("outputs", [1, 2])
 def test_a_descent_step_follows_the_gradient_of_the_squared_error(outputs):
     model = oracle.random_model(
-        5, outputs=outputs, units=5, states=0, linear=False, terms=0, projection=0
+        5, inputs=1, outputs=outputs, units=5, states=0, linear=False, terms=0, projection=0
     )
     model = model.replace(widths=np.broadcast_to(model.widths[:, :1], model.widths.shape))
     v, target = np.linspace(-1, 1, len(model.taps)), np.array([0.5, -1.0])[:outputs]
