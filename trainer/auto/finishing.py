@@ -73,7 +73,8 @@ def _better_arx(
     unit is larger than ARX's whole error.
     """
     stepwise, arx = task.batch.stepwise(), plain_arx(problem, task, LONG_ARX)
-    one_step = run_error(network, stepwise)
+    # ARX was fitted to these very errors, and by this much it will do worse on others.
+    one_step = run_error(network, stepwise) - len(arx.columns) / len(stepwise)
     if one_step < run_error(arx, stepwise) + BEHIND:
         return None
     temper = Temper(chosen.temper.strength, task.radius)

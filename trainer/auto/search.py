@@ -12,8 +12,8 @@ from .candidate import COLOUR, Candidate, Task
 from .committee import members, votes_of
 from .lineage import branch, evolve, grow, grow_guided, settle
 from .problem import Problem
-from .starts import linear_starts
-from .survey import remembers
+from .starts import cautious_arx, linear_starts
+from .survey import forgets, remembers
 from .widening import ITERATIONS, broadened
 from .workers import Job, Workers
 
@@ -24,6 +24,7 @@ ROUNDS = ((0.35, 1.0, 6_000), (0.3, 0.6, 6_000), (0.2, 0.4, 9_000), (0.15, 0.3, 
 WIDENING = (0.2, 24_000)  # the same for the last stage, beyond the budget: its share and its rows
 STRENGTH = 1.3  # of the prior, typically
 LINEAR_SHARE = 0.12  # of the budget, at most
+VETO_ROWS = 20_000
 LEAST_ITERATIONS = 120  # that a lineage must be able to afford
 
 
@@ -56,9 +57,15 @@ class Search:
         self._widen(self.problem.search_task(rows), share * self.budget)
 
     def _integrators(self) -> list[bool]:
-        """The outputs that, by most of the best candidates, never forget an input."""
-        batch, best = self.problem.task().batch, members(self.pool)[:3]
-        return list(np.mean([remembers(c.network, batch) for c in best], axis=0) > 0.5)
+        """The outputs that, by most of the best candidates, never forget an input.
+
+        A free run can also follow a drift that way. A fit one step ahead does not, and has a veto.
+        """
+        task, best = self.problem.task(), members(self.pool)[:3]
+        found = np.mean([remembers(c.network, task.batch) for c in best], axis=0) > 0.5
+        if found.any():
+            found &= ~forgets(cautious_arx(self.problem, self.problem.task(VETO_ROWS)), task.batch)
+        return list(found)
 
     def _fit_linear(self, problem: Problem, rows: int) -> list[Network]:
         """Refine the linear starts that the budget allows, and return them as they began."""

@@ -12,8 +12,9 @@ from .candidate import Task, run_error
 from .problem import LagSets, Problem
 from .states import observability_root, root, transformed
 from .survey import history, regress, supported_order
+from .tapered import tapered_arx
 
-__all__ = ["arx", "linear_starts", "plain_arx", "stabilised"]
+__all__ = ["arx", "cautious_arx", "linear_starts", "plain_arx", "stabilised"]
 
 ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
 
@@ -48,6 +49,16 @@ def plain_arx(problem: Problem, task: Task, most: int) -> Network:
         for delays in _delays(problem)
     ]
     return min(fits, key=lambda network: run_error(network, task.batch.stepwise()))
+
+
+def cautious_arx(problem: Problem, task: Task) -> Network:
+    """A long, stable ARX network that is not overfitted, however short the record."""
+    signals = len(problem.inputs) + len(problem.outputs)
+    order = max(1, min(20, len(task.batch) // 12, 160 // signals))
+    # A short dead time may be an accident of the noise.
+    firsts = (problem.first_lag if delay < order else delay for delay in problem.dead_times)
+    lags = [range(first, first + order) for first in firsts]
+    return stabilised(tapered_arx(task.batch, order, problem.input_lags or lags), task.radius)
 
 
 def _delays(problem: Problem) -> list[tuple[int, ...]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rbfedge.runtime.arrays import Floats
 
@@ -12,6 +13,7 @@ from ..refine.network import Network
 __all__ = [
     "arx_errors",
     "dead_times",
+    "forgets",
     "has_feedback",
     "history",
     "limits",
@@ -149,6 +151,18 @@ def limits(u: Floats, y: Floats) -> tuple[float, float]:
 
 def remembers(network: Network, batch: Batch) -> Floats:
     """Per output, 1 if the effect of an early pulse in the inputs outlasts the record, else 0."""
+    peak, middle, late = _pulse_effect(network, batch)
+    return np.asarray((late > 0.6 * middle) & (late > 0.3 * peak), float)
+
+
+def forgets(network: Network, batch: Batch) -> NDArray[np.bool_]:
+    """Per output, is that effect all but gone before the middle of the record?"""
+    peak, middle, _ = _pulse_effect(network, batch)
+    return middle < 0.05 * peak
+
+
+def _pulse_effect(network: Network, batch: Batch) -> tuple[Floats, Floats, Floats]:
+    """Its size at the most, in the second quarter of the first segment, and in the last."""
     count = int(batch.edges[1])
     plain = batch.opening(count)
     pulsed = plain.replace(u=plain.u.copy())
@@ -157,7 +171,7 @@ def remembers(network: Network, batch: Batch) -> Floats:
     middle, late = (
         np.median(effect[count * k // 8 : count * (k + 2) // 8], axis=0) for k in (2, 6)
     )
-    return np.asarray((late > 0.6 * middle) & (late > 0.3 * effect.max(axis=0)), float)
+    return effect.max(axis=0), middle, late
 
 
 def period(u: Floats) -> int:

@@ -8,7 +8,7 @@ from scipy.signal import butter, lfilter
 from benchmarks.simulated import PLANTS, lag
 from rbfedge.runtime import RbfEdgeError, load
 from rbfedge.trainer import evaluate, fit
-from rbfedge.trainer.auto import hedging, verdict
+from rbfedge.trainer.auto import hedging, search, verdict
 
 (U, Y), TESTS = PLANTS["saturation"].records()
 
@@ -101,6 +101,12 @@ def test_an_integrator_is_found():
     assert model.outputs[0].integrating
     assert not trained("saturation").outputs[0].integrating
     assert any("integrates" in sentence for sentence in verdict(model))
+
+
+def test_a_drifting_disturbance_is_not_taken_for_an_integrator(monkeypatch):
+    monkeypatch.setattr(search, "remembers", lambda network, batch: np.ones(1))
+    drift = np.linspace(0, Y.std(), 400)[:, None]
+    assert not quick(U[:400], Y[:400] + drift).outputs[0].integrating
 
 
 def test_an_integrator_does_not_drift_over_its_own_record():
