@@ -66,38 +66,47 @@ cdef inline void add(double *out, double factor, const double *values, int width
         at(out)[k] += splat(factor) * at(values)[k]
 
 
+cdef inline void tile(
+    double *out, const double *base, int width,
+    const double *vectors, const double *factors, int step, int count,
+) noexcept nogil:
+    """`combine` over two lanes, for four rows whose factors lie side by side, all in registers."""
+    cdef int i
+    cdef lane a0, a1, a2, a3, b0, b1, b2, b3, left, right
+    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
+    for i in range(count):
+        left, right = at(vectors)[0], at(vectors)[1]
+        a0, b0 = a0 + splat(factors[0]) * left, b0 + splat(factors[0]) * right
+        a1, b1 = a1 + splat(factors[1]) * left, b1 + splat(factors[1]) * right
+        a2, b2 = a2 + splat(factors[2]) * left, b2 + splat(factors[2]) * right
+        a3, b3 = a3 + splat(factors[3]) * left, b3 + splat(factors[3]) * right
+        vectors, factors = vectors + width, factors + step
+    add_pair(out, base, a0, b0)
+    add_pair(out + width, base + width, a1, b1)
+    add_pair(out + 2 * width, base + 2 * width, a2, b2)
+    add_pair(out + 3 * width, base + 3 * width, a3, b3)
+
+
+cdef inline void add_pair(double *out, const double *base, lane first, lane second) noexcept nogil:
+    at(out)[0], at(out)[1] = at(base)[0] + first, at(base)[1] + second
+
+
 cdef inline void add_gram(double *gram, double *rows, int count, int width) noexcept nogil:
     """gram += rows' rows, over its lower triangle at least. `width` is a multiple of two lanes.
 
-    A tile of 4 rows by 2 lanes stays in registers, which beats BLAS on small sizes and wide lanes.
+    Tiles beat BLAS on small sizes and wide lanes.
     """
-    cdef int i, j, t, panel
-    cdef lane a0, a1, a2, a3, b0, b1, b2, b3, left, right
+    cdef int i, j, panel
     cdef double one = 1
-    cdef double *row
+    cdef double *corner
     if LANES < 4 or width > 50 * LANES:
         dsyrk("U", "N", &width, &count, &one, rows, &width, &one, gram, &width)
         return
     for panel in range(width // (2 * LANES)):
         j = panel * 2 * LANES
         for i in range(j, width, 4):
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
-            for t in range(count):
-                row = rows + t * width
-                left, right = at(row + j)[0], at(row + j)[1]
-                a0, b0 = a0 + splat(row[i]) * left, b0 + splat(row[i]) * right
-                a1, b1 = a1 + splat(row[i + 1]) * left, b1 + splat(row[i + 1]) * right
-                a2, b2 = a2 + splat(row[i + 2]) * left, b2 + splat(row[i + 2]) * right
-                a3, b3 = a3 + splat(row[i + 3]) * left, b3 + splat(row[i + 3]) * right
-            add_pair(gram + i * width + j, a0, b0)
-            add_pair(gram + (i + 1) * width + j, a1, b1)
-            add_pair(gram + (i + 2) * width + j, a2, b2)
-            add_pair(gram + (i + 3) * width + j, a3, b3)
-
-
-cdef inline void add_pair(double *out, lane first, lane second) noexcept nogil:
-    at(out)[0] += first
-    at(out)[1] += second
+            corner = gram + i * width + j
+            tile(corner, corner, width, rows + j, rows + i, width, count)
 
 
 cdef inline void scale(double *out, double factor, const double *values, int count) noexcept nogil:
@@ -389,6 +398,7 @@ cdef class Simulator:
         """following[rows] = (drows/dx) S + drows/dtheta."""
         cdef int i, j, k, r, tall = self.tall, wide = self.wide, width = self.width
         cdef double *pull
+        cdef double *past = self.now + self.outputs * width
         for k in range(self.n_z):
             pull = self.pull + k * wide
             for j in range(wide // LANES):
@@ -405,10 +415,17 @@ cdef class Simulator:
                 self.by_x + i * tall, self.columns + i * tall, tall,
                 self.by_z, self.columns + i * tall + self.rows, 1, self.n_z,
             )
-        for r in range(self.rows):
+        for k in range(width // (2 * LANES)):
+            j = k * 2 * LANES
+            for r in range(0, self.rows - 3, 4):
+                tile(
+                    self.following + r * width + j, self.direct + r * width + j, width,
+                    past + j, self.by_x + r, tall, self.carried,
+                )
+        for r in range(self.rows // 4 * 4, self.rows):
             combine(
                 self.following + r * width, self.direct + r * width, width,
-                self.now + self.outputs * width, self.by_x + r, tall, self.carried,
+                past, self.by_x + r, tall, self.carried,
             )
 
     cdef inline void write_direct(self, int r) noexcept nogil:
