@@ -69,8 +69,9 @@ def fit_auto(
         return _linear_only(pose(problem, direct))
     seconds, lineages = EFFORTS[effort]
     thousands = max(problem.rows / 1000, 0.5)
-    budget = seconds * min(thousands**0.7, 1.9 * thousands**0.4)
-    budget *= 1 if len(outputs) == 1 else 0.6  # the rest is for specialists
+    # Several outputs keep some of the time for specialists, and overrun their share by more.
+    share, growth = (1.0, 0.7) if len(outputs) == 1 else (0.6, 0.55)
+    budget = share * seconds * min(thousands**growth, 1.9 * thousands**0.4)
     rng = np.random.default_rng(seed)
     with threadpool_limits(1, user_api="blas"), np.errstate(all="ignore"):
         problem = pose(problem, direct)
