@@ -84,21 +84,21 @@ cdef void root(
 cdef void factors(const double *start, double alpha, Py_ssize_t scales, double *out) noexcept nogil:
     """out[i](t) = exp(-alpha^(2 i) |x(t) - centre|^2), from their `root`."""
     cdef Py_ssize_t i, t, lanes = BLOCK // LANES
-    cdef lane value, growth = splat(alpha * alpha), floor = splat(NEGLIGIBLE)
+    cdef lane one, other, growth = splat(alpha * alpha), floor = splat(NEGLIGIBLE)
     cdef lane *rows = <lane *> out
-    for t in range(lanes):
-        value = (<lane *> start)[t]
-        if alpha == 2:  # halving a width raises its factor to the fourth power
-            rows[t] = value
-            for i in range(1, scales):
-                value = lane_max(value, floor)
-                value *= value
-                value *= value
-                rows[i * lanes + t] = value
-        else:
+    if alpha != 2:
+        for t in range(lanes):
+            one = (<lane *> start)[t]
             for i in range(scales):
-                rows[i * lanes + t] = decay(value)
-                value *= growth
+                rows[i * lanes + t] = decay(one)
+                one *= growth
+        return
+    # Half the width gives the fourth power. Along a row, no value waits for another.
+    memcpy(out, start, BLOCK * sizeof(double))
+    for t in range(0, (scales - 1) * lanes, 2):
+        one, other = lane_max(rows[t], floor), lane_max(rows[t + 1], floor)
+        one, other = one * one, other * other
+        rows[lanes + t], rows[lanes + t + 1] = one * one, other * other
 
 
 cdef void square(double *values, Py_ssize_t rows) noexcept nogil:
