@@ -45,10 +45,12 @@ class Search:
         """Run all the rounds."""
         share, _, rows = ROUNDS[0]
         starts = self._fit_linear(self.problem, rows)
-        if not any(self._integrators()):
-            self._grow(self.problem.search_task(rows), share * self.budget, starts)
         # A linear fit shows most integrators, and the first networks show the rest.
-        if any(integrators := self._integrators()):
+        integrators = self._integrators()
+        if not any(integrators):
+            self._grow(self.problem.search_task(rows), share * self.budget, starts)
+            integrators = self._integrators()
+        if any(integrators):
             starts = self._fit_linear(self.problem.integrating(integrators), rows)
             self._grow(self.problem.search_task(rows), share * self.budget, starts)
         for share, kept, rows in ROUNDS[1:]:
@@ -61,10 +63,10 @@ class Search:
 
         A free run can also follow a drift that way. A fit one step ahead does not, and has a veto.
         """
-        task, best = self.problem.task(), members(self.pool)[:3]
-        found = np.mean([remembers(c.network, task.batch) for c in best], axis=0) > 0.5
+        batch, best = self.problem.task().batch, members(self.pool)[:3]
+        found = np.mean([remembers(c.network, batch) for c in best], axis=0) > 0.5
         if found.any():
-            found &= ~forgets(cautious_arx(self.problem, self.problem.task(VETO_ROWS)), task.batch)
+            found &= ~forgets(cautious_arx(self.problem, self.problem.task(VETO_ROWS)), batch)
         return list(found)
 
     def _fit_linear(self, problem: Problem, rows: int) -> list[Network]:

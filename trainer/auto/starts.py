@@ -17,6 +17,7 @@ from .tapered import tapered_arx
 __all__ = ["arx", "cautious_arx", "linear_starts", "plain_arx", "stabilised"]
 
 ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
+MOST_LAGS, MOST_COLUMNS, ROWS_PER_LAG = 20, 160, 12  # of the cautious ARX
 
 
 def linear_starts(problem: Problem, task: Task) -> list[Network]:
@@ -54,7 +55,7 @@ def plain_arx(problem: Problem, task: Task, most: int) -> Network:
 def cautious_arx(problem: Problem, task: Task) -> Network:
     """A long, stable ARX network that is not overfitted, however short the record."""
     signals = len(problem.inputs) + len(problem.outputs)
-    order = max(1, min(20, len(task.batch) // 12, 160 // signals))
+    order = max(1, min(MOST_LAGS, len(task.batch) // ROWS_PER_LAG, MOST_COLUMNS // signals))
     # A short dead time may be an accident of the noise.
     firsts = (problem.first_lag if delay < order else delay for delay in problem.dead_times)
     lags = [range(first, first + order) for first in firsts]
