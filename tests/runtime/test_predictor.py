@@ -161,13 +161,13 @@ def test_bad_input_names_its_cause(call, message):
         call(Predictor(oracle.random_model(0, inputs=2, outputs=1)))
 
 
-@pytest.mark.parametrize("outputs", [1, 2])
-def test_a_descent_step_follows_the_gradient_of_the_squared_error(outputs):
+@pytest.mark.parametrize("signals", [{"outputs": 2}, {"inputs": 1, "outputs": 1}])
+def test_a_descent_step_follows_the_gradient_of_the_squared_error(signals):
     model = oracle.random_model(
-        5, inputs=1, outputs=outputs, units=5, states=0, linear=False, terms=0, projection=0
+        5, **signals, units=5, states=0, linear=False, terms=0, projection=0
     )
     model = model.replace(widths=np.broadcast_to(model.widths[:, :1], model.widths.shape))
-    v, target = np.linspace(-1, 1, len(model.taps)), np.array([0.5, -1.0])[:outputs]
+    v, target = np.linspace(-1, 1, len(model.taps)), np.array([0.5, -1.0])[: signals["outputs"]]
     descent = Descent(model, "full", rate=0.01)
     descent.epoch(v[None], target[None])
 
@@ -177,6 +177,7 @@ def test_a_descent_step_follows_the_gradient_of_the_squared_error(outputs):
         ends = [model.replace(**{name: getattr(model, name) + side * nudge}) for side in (-1, 1)]
         return np.diff([((target - oracle.network(m, v)) ** 2).sum() / 2 for m in ends])[0] / 2e-6
 
-    for name, place in (("bias", -1), ("weights", (-1, 2)), ("centres", (3, 1)), ("widths", 3)):
+    centres = ("centres", (3, 1)), ("centres", (4, 1))  # in the first band of 4 lanes, and past it
+    for name, place in (("bias", -1), ("weights", (-1, 2)), *centres, ("widths", 3)):
         change = (getattr(descent.snapshot(), name) - getattr(model, name))[place]
         assert change == pytest.approx(-0.01 * slope(name, place), rel=1e-5)
